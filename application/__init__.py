@@ -1,0 +1,1 @@
+"""Use cases, the writer that runs them, and the loops that follow the log."""

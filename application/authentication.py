@@ -1,0 +1,46 @@
+"""From a bearer secret to an actor."""
+
+from collections.abc import Sequence
+
+from ..domain.actor import Actor
+from ..domain.errors import Unauthorized
+from ..domain.principal import PrincipalState
+from ..domain.token import TokenState, actor_of, hash_of
+from ..projections import entries, listings, log, snapshots
+from ..projections.log import Record
+from ..projections.tables import Reader
+from .clock import Clock
+
+
+class Authenticator:
+    def __init__(self, db: Reader, clock: Clock) -> None:
+        self._db, self._clock = db, clock
+        self._known: dict[str, Actor] = {}
+
+    async def actor(self, secret: str | None, *, for_command: bool) -> Actor:
+        """A command may start on a remembered answer, as the writer checks its token again under the lock."""
+        if not secret:
+            raise Unauthorized("Send a token, as `Authorization: Bearer <token>`.")
+        digest = hash_of(secret)
+        known = self._known.get(digest)
+        if known and for_command and known.expires_at is None:
+            return known
+        if known:
+            return await self.again(known.token_id, known.id)
+        ids = await listings.first(self._db, entries.with_secret(digest), 1)
+        token = await snapshots.state(self._db, TokenState, ids[0][1]) if ids else None
+        if token is None:
+            raise Unauthorized("This token is unknown. Check that it is whole, or ask an admin for a new one.")
+        actor = self._known[digest] = await self.again(token.id, token.principal_id)
+        return actor
+
+    async def again(self, token_id: str, principal_id: str) -> Actor:
+        """Who a token acts as right now."""
+        found = {state.id: state for state, _, _ in await snapshots.fetch(self._db, (token_id, principal_id))}
+        token, principal = found[token_id], found[principal_id]
+        assert isinstance(token, TokenState) and isinstance(principal, PrincipalState)
+        return actor_of(token, principal, self._clock.now())
+
+    def notice(self, records: Sequence[Record]) -> None:
+        if any(record.topic in log.CHANGED_ACCESS_TOPICS for record in records):
+            self._known.clear()

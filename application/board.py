@@ -1,0 +1,214 @@
+"""The application as every interface sees it: authenticate, then send a message or follow the log."""
+
+import asyncio
+import time
+from collections.abc import AsyncGenerator, Awaitable, Callable
+from contextlib import asynccontextmanager, suppress
+from dataclasses import dataclass
+from random import Random
+from typing import Any, TypeVar, cast
+
+import msgspec
+import structlog
+
+from ..domain.actor import Actor
+from ..domain.errors import Unavailable
+from ..projections.views import task_version
+from . import commands, idempotency, queries, schema, streams
+from .authentication import Authenticator
+from .batch import Batch
+from .call import NOTHING, Answer, Call
+from .clock import Clock
+from .follower import Follower, Published
+from .handlers import HANDLERS
+from .messages.base import Command, Message, answer_type
+from .messages.claims import ClaimNext
+from .messages.events import ListEvents
+from .ports import Store, StoreDown, StoreUnusable
+from .presence import Presence
+from .reading import Reading
+from .waiters import Waiter, Waiters
+from .waits import Waits
+from .work import Surroundings
+from .writer import Writer
+
+R = TypeVar("R")
+
+_TIMER_SECONDS = 0.2
+_HOUSEKEEPING_SECONDS = 1.0
+_PRUNED_AT_ONCE = 5_000
+
+_log = structlog.get_logger()
+
+
+@dataclass(frozen=True)
+class Options:
+    max_page_size: int = 1_000
+    idempotency_retention: int | None = None
+    """Milliseconds; None is for ever."""
+    background: bool = True
+    """Without it, timers fire only as part of a write, and nothing is done unasked."""
+
+
+class Board:
+    def __init__(self, store: Store, options: Options, clock: Clock, random: Random, seq: int) -> None:
+        self.store, self.options, self.clock = store, options, clock
+        self.presence = Presence()
+        self.authenticator = Authenticator(store, clock)
+        self.waits = Waits(self.authenticator, clock)
+        self._waiters = Waiters()
+        self.follower = Follower(store, self._waiters, seq)
+        self.follower.listeners += [self.authenticator.notice, self.presence.notice, self.waits.notice]
+        self.writer = Writer(store, clock, Surroundings(self.presence, random), self._publish)
+        self._behind = asyncio.Event()
+
+    @classmethod
+    @asynccontextmanager
+    async def open(
+        cls, store: Store, options: Options, clock: Clock | None = None, random: Random | None = None
+    ) -> AsyncGenerator["Board"]:
+        """On leaving, every accepted command is answered first."""
+        clock = clock or Clock()
+        await schema.prepare(store)
+        seq, millis = await schema.check_head(store, store, clock)
+        board = cls(store, options, clock, random or Random(), seq)
+        await board.presence.refresh(store, millis)
+        writing = asyncio.create_task(board.writer.run())
+        loops = [asyncio.create_task(_repeat(step)) for step in board._steps()]
+        try:
+            yield board
+        finally:
+            board.waits.end_all()
+            for loop in loops:
+                loop.cancel()
+            await asyncio.gather(*loops, return_exceptions=True)
+            with suppress(Unavailable):
+                await board._save_presence(everything=True)
+            board.writer.close()
+            await writing
+
+    async def authenticate(self, secret: str | None, *, for_command: bool = False) -> Actor:
+        actor = await self.authenticator.actor(secret, for_command=for_command)
+        self.presence.note(actor, self.clock.millis())
+        return actor
+
+    async def answer(self, message: Message[Any], call: Call) -> Answer:
+        """Handle a message, and answer in JSON."""
+        if not isinstance(message, Command):
+            result = await self.send(message, call)
+            return Answer(msgspec.json.encode(result), task_version(result))
+        if call.actor:
+            call.actor.require(*message.SCOPES)
+        if isinstance(message, ClaimNext) and message.wait_seconds:
+            return await self._claim_when_there_is_work(message, call)
+        return await self.writer.submit(message, call)
+
+    async def send(self, message: Message[R], call: Call) -> R:
+        """Handle a message, and answer with its view."""
+        if isinstance(message, Command):
+            answer = await self.answer(message, call)
+            return cast(R, msgspec.json.decode(answer.body, type=answer_type(type(message))))
+        return await HANDLERS[type(message)](message, self.reading(message, call))
+
+    def reading(self, query: Message[Any], call: Call) -> Reading:
+        assert call.actor is not None, "a query needs a caller"
+        call.actor.require(*query.SCOPES)
+        size = self.options.max_page_size
+        return Reading(self.store, call, call.actor, self.clock.millis(), size, self.presence, self.waits)
+
+    @asynccontextmanager
+    async def stream(self, query: ListEvents, call: Call) -> AsyncGenerator[AsyncGenerator[list[Published]]]:
+        """Entering refuses what must be refused; after that the stream only ends."""
+        selection = await queries.events.selection(query, self.reading(query, call))
+        with self.waits.open(call, selection.reader.workspace_id) as wait:
+            yield streams.follow(self.store, self.follower, wait, selection, query.after)
+
+    async def check_ready(self) -> None:
+        try:
+            await schema.check_head(self.store, self.store, self.clock)
+        except StoreUnusable as error:
+            raise Unavailable(str(error)) from error
+
+    async def _claim_when_there_is_work(self, command: ClaimNext, call: Call) -> Answer:
+        assert call.actor is not None
+        ends = time.monotonic() + command.wait_seconds
+        wish = await commands.claims.wish_of(command, self.reading(command, call))
+        waiters, millis = self._waiters, self.clock.millis()
+        with self.waits.open(call) as wait:
+            waiter = call.waiter = Waiter(wait, wish, self.presence.note(call.actor, millis))
+            waiter.use.waits[waiter] = (wish, millis + int(command.wait_seconds * 1000))
+            waiters.add(waiter)
+            try:
+                while (answer := await self.writer.submit(command, call)) is NOTHING:
+                    actor = wait.actor
+                    waiters.rest(waiter)
+                    if wait.over or not await wait.sleep(ends - time.monotonic()) or wait.over:
+                        break
+                    waiters.busy(waiter)
+                    if wait.actor != actor:
+                        waiters.remove(waiter)
+                        waiters.add(waiter)
+                return answer
+            finally:
+                waiter.served()
+                waiters.remove(waiter)
+
+    def _publish(self, batch: Batch) -> None:
+        if not self.follower.offer(batch.records, batch.states.values()):
+            self._behind.set()
+
+    def _steps(self) -> list[Callable[[], Awaitable[None]]]:
+        return [self._listen, self._follow, self._fire_timers, self._keep_house] if self.options.background else []
+
+    async def _listen(self) -> None:
+        await self.store.hint()
+        self._behind.set()
+
+    async def _follow(self) -> None:
+        await self._behind.wait()
+        self._behind.clear()
+        await self.follower.catch_up()
+
+    async def _fire_timers(self) -> None:
+        if await self.writer.timers.any_due(self.store, self.clock.millis()):
+            await self.writer.tick()
+            await asyncio.sleep(0.001)
+        else:
+            await asyncio.sleep(_TIMER_SECONDS)
+
+    async def _keep_house(self) -> None:
+        await asyncio.sleep(_HOUSEKEEPING_SECONDS)
+        await self.check_ready()
+        await self._save_presence()
+        await self.presence.refresh(self.store, self.clock.millis())
+        await self.prune_idempotency()
+
+    async def _save_presence(self, *, everything: bool = False) -> None:
+        async def save(batch: Batch) -> None:
+            self.presence.save(uses, batch.millis, batch.pending.writes)
+
+        if uses := self.presence.unsaved(self.clock.millis(), everything=everything):
+            await self.writer.chore(save)
+
+    async def prune_idempotency(self) -> None:
+        async def forget(batch: Batch) -> None:
+            idempotency.forget(await idempotency.older_than(batch.tx, before, _PRUNED_AT_ONCE), batch.pending.writes)
+
+        if (retention := self.options.idempotency_retention) is not None:
+            before = self.clock.millis() - retention
+            while await idempotency.older_than(self.store, before, 1):
+                await self.writer.chore(forget)
+
+
+async def _repeat(step: Callable[[], Awaitable[None]]) -> None:
+    """A background loop outlives any failure of its step."""
+    while True:
+        try:
+            await step()
+        except Unavailable as error:
+            cause = error.cause if isinstance(error, StoreDown) else error.message
+            _log.warning("background step will be retried", step=step.__name__, cause=cause)
+            await asyncio.sleep(0.5)
+        except Exception:
+            _log.exception("background step failed", step=step.__name__)
+            await asyncio.sleep(1)

@@ -1,0 +1,117 @@
+"""What the next worker needs to know, as Markdown of a bounded size."""
+
+from ..domain import limits
+from ..domain.task.edits import gist
+from ..domain.task.state import TaskState
+from ..domain.values import BlockedReason, CommentKind, Verdict
+from ..projections import records
+from .work import UnitOfWork
+
+_DEPENDENCIES = 40
+_RECENT = 10
+_NAMES = 20
+_MARK = " [cut]"
+
+Section = tuple[str, list[str]]
+
+
+async def brief(work: UnitOfWork, task: TaskState) -> str:
+    sections = [
+        ("Review feedback", await _feedback(work, task)),
+        ("Plan to review", await _plan(work, task)),
+        ("Parent's goal", await _parent(work, task)),
+        ("Dependencies", await _dependencies(work, task)),
+        ("Answered questions", await _answers(work, task)),
+        ("Artifacts so far", [f"- {names}"] if (names := await _artifact_names(work, task)) else []),
+        ("Earlier attempts", await _attempts(work, task)),
+    ]
+    return _fit(f"# {task.key}: {gist(task.title, 200)}\n", [section for section in sections if section[1]])
+
+
+def _fit(title: str, sections: list[Section]) -> str:
+    """Each section gets an equal share of the room, and each of its entries an equal share of that."""
+    if not sections:
+        return title
+    headings = [f"\n## {heading}\n" for heading, _ in sections]
+    room = limits.BRIEF_BYTES - len((title + "".join(headings)).encode())
+    shares = _shares([sum(len(entry.encode()) + 1 for entry in found) for _, found in sections], room)
+    parts = [title]
+    for heading, (_, found), share in zip(headings, sections, shares, strict=True):
+        sizes = _shares([len(entry.encode()) + 1 for entry in found], share)
+        parts += [heading, *(_clip(entry, size - 1) + "\n" for entry, size in zip(found, sizes, strict=True))]
+    return "".join(parts)
+
+
+def _shares(sizes: list[int], room: int) -> list[int]:
+    """What the small ones leave goes to the large ones."""
+    shares = list(sizes)
+    for done, at in enumerate(sorted(range(len(sizes)), key=sizes.__getitem__)):
+        shares[at] = min(sizes[at], room // (len(sizes) - done))
+        room -= shares[at]
+    return shares
+
+
+def _clip(text: str, size: int) -> str:
+    data = text.encode()
+    return text if len(data) <= size else data[: size - len(_MARK)].decode(errors="ignore") + _MARK
+
+
+async def _feedback(work: UnitOfWork, task: TaskState) -> list[str]:
+    reviews = await records.REVIEWS.latest(await work.batch.reader(), task.id, 1) if task.reviews else []
+    return [f"{'Rejected' if r.action is Verdict.REJECT else 'Approved'}: {r.comment}" for r in reviews]
+
+
+async def _plan(work: UnitOfWork, task: TaskState) -> list[str]:
+    if task.blocked_reason is not BlockedReason.PLAN:
+        return []
+    (plan,) = await records.PLANS.latest(await work.batch.reader(), task.id, 1)
+    lines = [
+        f"{at}. {item.title}" + (f" (after {', '.join(map(str, item.depends_on))})" if item.depends_on else "")
+        for at, item in enumerate(plan.items)
+    ]
+    return [plan.summary, "\n".join(lines)]
+
+
+async def _parent(work: UnitOfWork, task: TaskState) -> list[str]:
+    if task.parent_id is None:
+        return []
+    parent = await work.state(TaskState, task.parent_id)
+    return [f"{parent.key}: {parent.title}\n\n{parent.description}".rstrip()]
+
+
+async def _artifact_names(work: UnitOfWork, task: TaskState) -> str:
+    names = await records.artifact_names(await work.batch.reader(), task.id, _NAMES) if task.artifacts else []
+    return ", ".join(names)
+
+
+async def _dependencies(work: UnitOfWork, task: TaskState) -> list[str]:
+    lines: list[str] = []
+    shown = [edge.depends_on_id for edge in task.dependencies[:_DEPENDENCIES]]
+    for other in await work.states(TaskState, shown) if shown else ():
+        names = await _artifact_names(work, other)
+        artifacts = f" (artifacts: {names})" if names else ""
+        lines.append(f"- {other.key} {gist(other.title, 100)}{artifacts}: {other.status_message or other.status}")
+    if more := len(task.dependencies) - len(shown):
+        lines.append(f"- and {more} more")
+    return lines
+
+
+async def _answers(work: UnitOfWork, task: TaskState) -> list[str]:
+    if not task.answers:
+        return []
+    db, lines = await work.batch.reader(), list[str]()
+    for answer in reversed(await records.COMMENTS.latest(db, task.id, _RECENT, kind=CommentKind.ANSWER)):
+        (question,) = await records.COMMENTS.latest(db, task.id, 1, id=answer.reply_to or "")
+        lines += [f"- Q: {question.body}", f"  A: {answer.body}"]
+    return lines
+
+
+async def _attempts(work: UnitOfWork, task: TaskState) -> list[str]:
+    # The claim that this brief is for, if it was granted, is the only one that needs no look-up.
+    if task.claims <= bool(task.running_lease):
+        return []
+    attempts = await records.ATTEMPTS.latest(await work.batch.reader(), task.id, _RECENT)
+    lines = [f"- {a.kind} by {a.holder}, {a.outcome}. {a.message}".rstrip() for a in reversed(attempts) if a.outcome]
+    if task.review_lease and task.status_message and task.blocked_reason is None:
+        lines.append(f"- Submitted for review: {task.status_message}")
+    return lines

@@ -1,0 +1,112 @@
+"""What the writer remembers between batches. It is valid only under the write lock, after `catch_up`."""
+
+from bisect import bisect_left
+from collections.abc import Iterable
+from dataclasses import dataclass
+from itertools import islice
+
+from ..domain import limits
+from ..domain.actor import Actor
+from ..domain.aggregate import State
+from ..projections import entries, log
+from ..projections.entries import Entry
+from ..projections.tables import Reader
+from .listing_edits import ListingEdits, Rows
+
+_SNAPSHOTS = 12_000
+_SNAPSHOT_BYTES = 24 * limits.MIB
+_HEADS = 30_000
+_HEAD_ROWS = 2 * limits.TREE_TASKS
+_ALL_HEAD_ROWS = 100_000
+
+
+@dataclass(slots=True)
+class Snapshot:
+    """An aggregate at one version. Its state is never changed: a command works on a copy."""
+
+    state: State
+    version: int
+    size: int = 0
+    listed: frozenset[Entry] | None = None
+
+    def entries(self) -> frozenset[Entry]:
+        if self.listed is None:
+            self.listed = entries.of(self.state)
+        return self.listed
+
+
+@dataclass(slots=True)
+class Head:
+    """The start of a listing, or all of it."""
+
+    rows: Rows
+    complete: bool
+
+    def edit(self, position: str, id: str, added: bool) -> None:
+        rows = self.rows
+        at = bisect_left(rows, (position,))
+        if not added:
+            del rows[at : at + 1]
+        elif self.complete or at < len(rows):
+            rows.insert(at, (position, id))
+            if len(rows) > _HEAD_ROWS:
+                del rows[_HEAD_ROWS // 2 :]
+                self.complete = False
+
+
+class Cache:
+    def __init__(self) -> None:
+        self.seq = -1
+        self.snapshots: dict[str, Snapshot] = {}
+        self.heads: dict[tuple[str, str | None], Head] = {}
+        self.hashes: dict[str, str] = {}
+        self.actors: dict[str, Actor] = {}
+        self.new_bytes = 0
+        self.new_rows = 0
+
+    def clear(self) -> None:
+        self._forget(list(self.snapshots))
+        self.seq = -1
+
+    def _forget(self, ids: Iterable[str]) -> None:
+        for id in ids:
+            self.snapshots.pop(id, None)
+        self.heads.clear()
+        self.hashes.clear()
+        self.actors.clear()
+
+    async def catch_up(self, db: Reader, seq: int) -> None:
+        """Forget whatever another process has changed since this one last held the lock."""
+        if seq != self.seq:
+            few = self.seq >= 0 and 0 < seq - self.seq <= _SNAPSHOTS
+            self._forget(await log.originators(db, self.seq) if few else list(self.snapshots))
+            self.seq = seq
+
+    def put(self, snapshot: Snapshot) -> None:
+        # Moved to the end, so that `trim` drops what has been left alone longest.
+        self.snapshots.pop(snapshot.state.id, None)
+        self.snapshots[snapshot.state.id] = snapshot
+
+    def apply(self, edits: ListingEdits) -> None:
+        heads = self.heads
+        for listing, position, (added, project, id) in edits:
+            if head := heads.get((listing, None)):
+                head.edit(position, id, added)
+                self.new_rows += added
+            if project and (head := heads.get((listing, project))):
+                head.edit(position, id, added)
+
+    def trim(self) -> None:
+        """Called between batches, when the database has all that the cache has."""
+        if len(self.snapshots) > _SNAPSHOTS or self.new_bytes > _SNAPSHOT_BYTES // 2:
+            kept: list[Snapshot] = []
+            room = _SNAPSHOT_BYTES // 2
+            for snapshot in islice(reversed(self.snapshots.values()), _SNAPSHOTS // 2):
+                if (room := room - snapshot.size) < 0:
+                    break
+                kept.append(snapshot)
+            self.snapshots = {snapshot.state.id: snapshot for snapshot in reversed(kept)}
+            self.new_bytes = 0
+        if len(self.heads) > _HEADS or self.new_rows > _ALL_HEAD_ROWS:
+            self.heads.clear()
+            self.new_rows = 0

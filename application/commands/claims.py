@@ -1,0 +1,145 @@
+"""Claiming, renewing, releasing and reclaiming."""
+
+from ...domain.aggregate import State
+from ...domain.demand import Opening, Wish
+from ...domain.errors import LeaseLost
+from ...domain.principal import PrincipalState
+from ...domain.queue_item import QueueItemState
+from ...domain.task import claims, fence, leases
+from ...domain.task.aggregate import Task
+from ...domain.task.fence import Version
+from ...domain.values import ROLE_FOR, WorkKind
+from ...projections import entries, queue
+from ...projections.views import ClaimResult, TaskResult, TaskView
+from .. import dispatch, lookup
+from ..brief import brief
+from ..handlers import handler
+from ..messages.claims import ClaimNext, ClaimTask, ReclaimTask, ReleaseTask, RenewLease
+from ..work import UnitOfWork
+from . import steps
+
+_LOOK_AHEAD = 32
+_ALL_KINDS = frozenset(WorkKind)
+
+
+async def wish_of(command: ClaimNext, source: lookup.Source) -> Wish:
+    project = await lookup.project(source, command.project_id) if command.project_id else None
+    return Wish(project and project.id, frozenset(command.labels), frozenset(command.kinds) or _ALL_KINDS)
+
+
+async def _load(work: UnitOfWork) -> int:
+    """How many leases count against the caller's cap; 0 if it has none."""
+    return (await work.sizes([entries.running(work.actor.id)]))[0] if work.actor.max_concurrency else 0
+
+
+@handler
+async def claim_next(command: ClaimNext, work: UnitOfWork) -> ClaimResult | None:
+    actor, waiter = work.actor, work.call.waiter
+    if waiter and waiter.wait.over:
+        return None
+    wish, load = await wish_of(command, work), await _load(work)
+    full = actor.max_concurrency is not None and load >= actor.max_concurrency
+    found = await _first(work, entries.offered(actor.id), None, wish, load if full else None)
+    if found is None and not full:
+        found = await _best_open(work, wish)
+    if waiter:
+        waiter.full = full
+    if found is None:
+        return None
+    if waiter:
+        waiter.served()
+    task = await work.get(Task, found[1].task_id)
+    return await _result(work, task, claims.claim(task, found[1], load, command.lease_ttl))
+
+
+async def _best_open(work: UnitOfWork, wish: Wish) -> tuple[str, Opening] | None:
+    """The first of the listings that hold work which the caller could qualify for."""
+    actor, best = work.actor, None
+    projects = (wish.project_id,) if wish.project_id or actor.project_ids is None else actor.project_ids
+    label = min(wish.labels, default="")
+    for kind in wish.kinds:
+        if ROLE_FOR[kind] in actor.roles:
+            for tool in ("", *actor.tools) if kind in (WorkKind.WORK, WorkKind.REWORK) else ("",):
+                for project in projects:
+                    found = await _first(work, entries.open_to(actor.workspace_id, kind, tool, label), project, wish)
+                    if found and (best is None or found[0] < best[0]):
+                        best = found
+    return best
+
+
+async def _first(
+    work: UnitOfWork, listing: str, project: str | None, wish: Wish, full_load: int | None = None
+) -> tuple[str, Opening] | None:
+    """The listing proposes, and the aggregates decide."""
+    seen, limit = 0, _LOOK_AHEAD
+    while rows := (await work.rows(listing, limit, project))[seen:]:
+        for at, (position, id) in enumerate(rows):
+            if not work.has(id):
+                await work.load([id for _, id in rows[at:]])
+            opening = entries.opening_of(await work.state(State, id))
+            if opening is None or not wish.takes(work.actor, opening):
+                continue
+            if full_load is None or claims.has_room(await work.get(Task, opening.task_id), full_load):
+                return position, opening
+        seen, limit = seen + len(rows), limit * 4
+    return None
+
+
+@handler
+async def claim_task(command: ClaimTask, work: UnitOfWork) -> ClaimResult:
+    task = await steps.load(work, command.id)
+    fence.check_version(task, work.call.expected_version, Version.IF_SENT)
+    approval_id = claims.own_pending_claim(task) or await take_by_name(work, task, command.lease_ttl)
+    return await _result(work, task, approval_id)
+
+
+async def take_by_name(
+    work: UnitOfWork,
+    task: Task,
+    ttl: int | None,
+    message: str = "",
+    progress: str | None = None,
+    *,
+    from_any_status: bool = False,
+) -> str | None:
+    item = await dispatch.open_item(work, task.id) if dispatch.may_have_item(task.state) else None
+    opening = claims.opening_by_name(task, item and item.state.opening(), from_any_status=from_any_status)
+    return claims.claim(task, opening, await _load(work), ttl, message, progress)
+
+
+async def _result(work: UnitOfWork, task: Task, approval_id: str | None) -> ClaimResult:
+    view, state = await steps.settled(work, task), task.state
+    lease = state.running_lease
+    item = await work.state(QueueItemState, lease.item_id) if lease and lease.item_id else None
+    approval = await steps.approval_view(work, approval_id)
+    return ClaimResult(view, approval, item and queue.view(item, state), await brief(work, state))
+
+
+async def _held(work: UnitOfWork, command: RenewLease | ReleaseTask) -> Task:
+    task = await steps.admitted(work, command)
+    if task.held is None:
+        raise LeaseLost(f"This needs the `leaseToken` of your claim on {task.state.key}.", currentTask=task.state)
+    return task
+
+
+@handler
+async def renew_lease(command: RenewLease, work: UnitOfWork) -> TaskView:
+    task = await _held(work, command)
+    leases.renew(task)
+    return await steps.settled(work, task)
+
+
+@handler
+async def release_task(command: ReleaseTask, work: UnitOfWork) -> TaskResult:
+    task = await _held(work, command)
+    return await steps.result(work, task, leases.release(task, command.message, retry=command.retry))
+
+
+@handler
+async def reclaim_task(command: ReclaimTask, work: UnitOfWork) -> TaskResult:
+    task = await steps.load(work, command.id)
+    work.actor.require_human("reclaim a task")
+    fence.admit(task, command.lease_token, work.call.expected_version, Version.ALWAYS)
+    lease = task.state.review_lease or task.state.lease
+    holder = await work.state(PrincipalState, lease.holder) if lease else None
+    return await steps.result(work, task, leases.reclaim(task, holder and holder.owner))

@@ -1,0 +1,59 @@
+"""Projects and labels."""
+
+from collections.abc import Iterable
+
+from msgspec import UNSET
+from msgspec.structs import replace
+
+from ...domain.errors import Conflict, Invalid
+from ...domain.project import Label, LabelCreated, LabelState, Project, ProjectCreated, ProjectUpdated
+from ...domain.values import Settings
+from ...projections import directory, entries
+from ...projections.views import LabelView, ProjectView
+from .. import lookup
+from ..handlers import handler
+from ..messages.projects import CreateLabel, CreateProject, UpdateProject
+from ..work import UnitOfWork
+
+
+async def _resolved(work: UnitOfWork, settings: Settings) -> Settings:
+    if not settings.fallback_agent_id:
+        return settings
+    agent = await lookup.principal(work, settings.fallback_agent_id)
+    if agent.owner is None:
+        raise Invalid(f'`fallbackAgentId` must be an agent, and "{agent.name}" is a human.', field="fallbackAgentId")
+    return replace(settings, fallback_agent_id=agent.id)
+
+
+@handler
+async def create_project(command: CreateProject, work: UnitOfWork) -> ProjectView:
+    workspace_id = work.actor.workspace_id
+    work.actor.require_all_projects("create a project")
+    if await work.ids(entries.keyed(workspace_id, command.key)):
+        raise Conflict(f"The key {command.key} is taken in this workspace. Choose another.", field="key")
+    event = ProjectCreated(command.key, command.name, await _resolved(work, command.settings))
+    return directory.project_view(work.create(Project, workspace_id, work.occasion.new_id("prj"), event).state)
+
+
+@handler
+async def update_project(command: UpdateProject, work: UnitOfWork) -> ProjectView:
+    project = await work.get(Project, (await lookup.project(work, command.id)).id)
+    settings = UNSET if command.settings is UNSET else await _resolved(work, command.settings)
+    if command.name is not UNSET or settings is not UNSET:
+        project.record(ProjectUpdated(command.name, settings))
+    return directory.project_view(project.state)
+
+
+async def ensure_labels(work: UnitOfWork, project_id: str, names: Iterable[str]) -> None:
+    ids = {Label.id_for(project_id, name): name for name in sorted(names)}
+    await work.load(list(ids))
+    for id, name in ids.items():
+        if not work.has(id):
+            work.create(Label, work.actor.workspace_id, id, LabelCreated(project_id, name))
+
+
+@handler
+async def create_label(command: CreateLabel, work: UnitOfWork) -> LabelView:
+    project = await lookup.project(work, command.id)
+    await ensure_labels(work, project.id, [command.name])
+    return directory.label_view(await work.state(LabelState, Label.id_for(project.id, command.name)))

@@ -1,0 +1,168 @@
+"""Editing and moving tasks."""
+
+from msgspec import UNSET, UnsetType
+from msgspec.structs import replace
+
+from ...domain.errors import Invalid, Refusal
+from ...domain.task import claims as claiming
+from ...domain.task import edits, fence, moves, relations, shifts
+from ...domain.task.aggregate import Task
+from ...domain.task.events import TaskUpdated
+from ...domain.task.fence import Version
+from ...domain.values import Scope, Status
+from ...projections.views import Items, TaskResult, TaskView
+from .. import graph, lookup
+from ..handlers import handler
+from ..messages.tasks import Selected, TransitionTask, UpdateTask, UpdateTasks, priority_number
+from ..reactions import react
+from ..work import UnitOfWork
+from . import claims, projects, steps
+
+_AS_GIVEN = (
+    "title",
+    "description",
+    "progress",
+    "status_message",
+    "due_at",
+    "not_before",
+    "roll_up",
+    "auto_assign",
+    "parallel_group",
+    "completion_behavior",
+    "max_depth",
+    "max_agent_loops",
+    "authorization",
+    "metadata",
+)
+
+
+@handler
+async def update_task(command: UpdateTask, work: UnitOfWork) -> TaskView:
+    if command.assignee is not UNSET:
+        work.actor.require(Scope.ASSIGN)
+    rule = Version.UNLESS_HOLDER if command.only_reports() else Version.ALWAYS
+    task = await steps.admitted(work, command, rule, edits=True)
+    accountable = command.accountable and (await lookup.human(work, command.accountable, "accountable")).id
+    change = TaskUpdated(
+        **{name: getattr(command, name) for name in _AS_GIVEN},
+        accountable=accountable,
+        priority=_priority(command.priority),
+        required_tools=UNSET if command.required_tools is UNSET else tuple(dict.fromkeys(command.required_tools)),
+    )
+    edits.edit(task, change)
+    await _assign(work, task, command.assignee)
+    if command.labels is not UNSET:
+        await projects.ensure_labels(work, task.state.project_id, command.labels)
+        edits.relabel(task, set(command.labels))
+    if command.parent_id is not UNSET:
+        await _reparent(work, task, command.parent_id)
+    return await steps.settled(work, task)
+
+
+def _priority(given: int | str | UnsetType) -> int | UnsetType:
+    return UNSET if given is UNSET else priority_number(given)
+
+
+async def _assign(work: UnitOfWork, task: Task, name: str | UnsetType | None) -> None:
+    if name is not UNSET:
+        edits.assign(task, await lookup.principal(work, name) if name else None)
+
+
+async def _reparent(work: UnitOfWork, task: Task, name: str | None) -> None:
+    parent = await steps.load(work, name) if name else None
+    if (parent and parent.id) == task.state.parent_id:
+        return
+    levels = await graph.levels_below(work, task.state)
+    relations.reparent(task, parent and parent.state)
+    if parent:
+        await graph.check_acyclic(work, [task.id])
+        await graph.check_ancestors_open(work, parent.id)
+        relations.take_subtask(parent, height=len(levels))
+        if parent.state.root_id != task.state.root_id:
+            await react(work)
+            await graph.check_room(work, parent.state, 0)
+
+
+@handler
+async def transition_task(command: TransitionTask, work: UnitOfWork) -> TaskResult:
+    task = await steps.load(work, command.id)
+    _admit_move(task, command.to, command.lease_token, work.call.expected_version, Version.UNLESS_HOLDER)
+    return await steps.result(work, task, await _move(work, task, command.to, command.message, command.progress))
+
+
+def _admit_move(task: Task, to: Status | UnsetType, token: str | None, version: int | None, rule: Version) -> None:
+    # Whether an agent may start an unheld task is for the rules of claims to say.
+    fence.admit(task, token, version, rule, edits=to is UNSET or not moves.is_claim(task, to))
+
+
+async def _move(work: UnitOfWork, task: Task, to: Status, message: str | None, progress: str | None) -> str | None:
+    state = task.state
+    if to is Status.CANCELED and state.status is Status.CANCELED:
+        return None
+    moves.check(task, to)
+    if moves.is_claim(task, to):
+        work.actor.require(Scope.CLAIM)
+        return claiming.own_pending_claim(task) or await claims.take_by_name(
+            work, task, None, message or "", progress, from_any_status=True
+        )
+    await check_may_reopen(work, task)
+    below = await _open_below(work, task) if to is Status.CANCELED else []
+    approval_id = moves.move(task, to, message, progress, {each.state.status for each in below})
+    await cancel_below(work, task, below)
+    return approval_id
+
+
+async def check_may_reopen(work: UnitOfWork, task: Task) -> None:
+    if task.state.closed_as:
+        await graph.check_ancestors_open(work, task.state.parent_id)
+
+
+async def _open_below(work: UnitOfWork, task: Task) -> list[Task]:
+    levels = await graph.levels_below(work, task.state)
+    return await work.tasks([each.id for level in levels for each in level if not each.closed_as])
+
+
+async def cancel_below(work: UnitOfWork, task: Task, below: list[Task] | None = None) -> None:
+    if task.state.status is Status.CANCELED:
+        for subtask in await _open_below(work, task) if below is None else below:
+            shifts.shift(subtask, Status.CANCELED, f"Canceled with {task.state.key}.")
+
+
+@handler
+async def update_tasks(command: UpdateTasks, work: UnitOfWork) -> Items[TaskResult]:
+    items = [_with_defaults(item, command) for item in command.tasks]
+    if any(item.assignee is not UNSET for item in items):
+        work.actor.require(Scope.ASSIGN)
+    await work.load([item.id for item in items])
+    selected = [await steps.load(work, item.id) for item in items]
+    if len({task.id for task in selected}) < len(selected):
+        raise Invalid("`tasks` names a task twice. Name each once.", field="tasks")
+    # Every version is checked first: one task's change may move another of the batch.
+    for item, task in zip(items, selected, strict=True):
+        _admit_move(task, item.status, item.lease_token, item.expected_version, Version.ALWAYS)
+    approval_ids: list[str | None] = []
+    for position, (item, task) in enumerate(zip(items, selected, strict=True)):
+        try:
+            approval_ids.append(await _update_selected(work, item, task))
+        except Refusal as refusal:
+            refusal.details["item"] = position
+            raise
+    return Items([await steps.result(work, task, id) for task, id in zip(selected, approval_ids, strict=True)])
+
+
+def _with_defaults(item: Selected, command: UpdateTasks) -> Selected:
+    own = {name: getattr(item, name) for name in ("status", "priority", "assignee")}
+    return replace(item, **{name: getattr(command, name) for name, value in own.items() if value is UNSET})
+
+
+async def _update_selected(work: UnitOfWork, item: Selected, task: Task) -> str | None:
+    if item.priority is not UNSET or item.assignee is not UNSET:
+        fence.check_may_edit(task)
+        task.update(TaskUpdated(priority=_priority(item.priority)))
+        await _assign(work, task, item.assignee)
+        await react(work)
+    if item.status is UNSET or item.status is task.state.status:
+        return None
+    approval_id = await _move(work, task, item.status, None, None)
+    await react(work)
+    return approval_id

@@ -1,0 +1,82 @@
+"""Walks over parent and dependency edges."""
+
+from collections.abc import Iterable
+
+from ..domain import cycles
+from ..domain.cycles import FINISH, START, Node
+from ..domain.errors import Cycle
+from ..domain.task import relations
+from ..domain.task.state import TaskState
+from ..projections import entries
+from .work import UnitOfWork
+
+_NAMED_IN_MESSAGE = 20
+
+
+async def check_ancestors_open(work: UnitOfWork, parent_id: str | None) -> None:
+    while parent_id:
+        ancestor = await work.state(TaskState, parent_id)
+        relations.check_open(ancestor)
+        parent_id = ancestor.parent_id
+
+
+async def levels_below(work: UnitOfWork, task: TaskState) -> list[list[TaskState]]:
+    """A task's subtasks, their subtasks, and so on."""
+    levels = [[task]]
+    while names := [entries.subtasks(each.id) for each in levels[-1] if each.subtasks.total]:
+        await work.load_listings(names)
+        levels.append(await work.states(TaskState, [id for name in names for id in await work.ids(name)]))
+    return levels[1:]
+
+
+async def check_room(work: UnitOfWork, parent: TaskState, more: int) -> None:
+    (below_root,) = await work.sizes([entries.tree(parent.root_id)])
+    relations.check_tree_size(await work.state(TaskState, parent.root_id), 1 + below_root + more)
+
+
+class _Closure:
+    """Everything that some nodes wait for, or everything that waits for them, found a step at a time."""
+
+    def __init__(self, work: UnitOfWork, seeds: list[Node], *, forward: bool) -> None:
+        self._work, self.forward = work, forward
+        self.edges: dict[Node, list[Node]] = {}
+        self.frontier = seeds
+
+    def cost(self) -> int:
+        return len(self.edges) + len(self.frontier)
+
+    async def step(self) -> None:
+        work, forward = self._work, self.forward
+        tasks = await work.states(TaskState, [id for id, _ in self.frontier])
+        names = [
+            entries.subtasks(id) if (side is FINISH) == forward else None if forward else entries.dependents(id)
+            for id, side in self.frontier
+        ]
+        await work.load_listings([name for name in names if name])
+        for task, node, name in zip(tasks, self.frontier, names, strict=True):
+            listed = await work.ids(name) if name else []
+            self.edges[node] = (cycles.awaited if forward else cycles.awaiting)(task, node[1], listed)
+        found = (other for node in self.frontier for other in self.edges[node])
+        self.frontier = list(dict.fromkeys(other for other in found if other not in self.edges))
+
+
+async def check_acyclic(work: UnitOfWork, task_ids: Iterable[str]) -> None:
+    """Refuse if the new edges of these tasks close a cycle.
+
+    Such a cycle lies within what the tasks wait for, and also within what waits for them. Both are searched
+    in step and the first to be complete is checked, so adding to either end of a long chain costs little.
+    """
+    seeds = [(id, side) for id in task_ids for side in (START, FINISH)]
+    closures = [_Closure(work, seeds, forward=False), _Closure(work, seeds, forward=True)]
+    while (closure := min(closures, key=lambda each: (bool(each.frontier), each.cost()))).frontier:
+        await closure.step()
+    if nodes := cycles.find_cycle(closure.edges):
+        ids = cycles.tasks_on(nodes if closure.forward else reversed(nodes))
+        keys = [task.key for task in await work.states(TaskState, ids)]
+        shown = keys if len(keys) <= _NAMED_IN_MESSAGE else [*keys[: _NAMED_IN_MESSAGE - 2], "...", keys[-1]]
+        raise Cycle(
+            f"A task would wait on itself, through dependencies or subtasks: {' -> '.join(shown)}. Remove one of "
+            "these edges first.",
+            path=ids,
+            keys=keys,
+        )

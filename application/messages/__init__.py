@@ -1,0 +1,1 @@
+"""What callers send: one struct for each command and query."""

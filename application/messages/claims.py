@@ -1,0 +1,68 @@
+"""Claims, leases and the queue."""
+
+from typing import Annotated
+
+from msgspec import Meta
+
+from ...domain.values import Attempt, Duration, ItemState, Scope, WorkKind
+from ...projections.views import ClaimResult, Page, QueueItemView, TaskResult, TaskView
+from .base import Command, Paged, Ref, TaskCommand, WaitSeconds, check_texts
+from .tasks import Labels
+
+_CLAIM = (Scope.CLAIM,)
+
+
+class ClaimNext(Command[ClaimResult | None], kw_only=True):
+    """Take the best work that the caller qualifies for; null if there is none within `waitSeconds`."""
+
+    SCOPES = _CLAIM
+    project_id: Ref | None = None
+    labels: Labels = []
+    kinds: Annotated[list[WorkKind], Meta(max_length=10)] = []
+    lease_ttl: Duration | None = None
+    wait_seconds: WaitSeconds = 0
+
+
+class ClaimTask(TaskCommand[ClaimResult], kw_only=True):
+    """Take this task, or its open plan or review item."""
+
+    SCOPES = _CLAIM
+    lease_ttl: Duration | None = None
+
+
+class RenewLease(TaskCommand[TaskView], kw_only=True):
+    """Restart the lease's clock. Any other write by the holder does that too."""
+
+    SCOPES = _CLAIM
+
+
+class ReleaseTask(TaskCommand[TaskResult], kw_only=True):
+    """Give a task back. `retry` counts a failed attempt and delays the next."""
+
+    SCOPES = _CLAIM
+    message: str | None = None
+    retry: bool = False
+
+    def __post_init__(self) -> None:
+        check_texts(message=self.message)
+
+
+class ReclaimTask(TaskCommand[TaskResult], kw_only=True):
+    """A human takes a task away from its holder."""
+
+    SCOPES = (Scope.CLAIM, Scope.PROJECTS)
+
+
+class ListAttempts(Paged[Page[Attempt]], kw_only=True):
+    """Each claim of a task, and how it ended."""
+
+    id: Ref
+
+
+class ListQueue(Paged[Page[QueueItemView]], kw_only=True):
+    """Queue items, oldest first."""
+
+    project: Ref | None = None
+    task: Ref | None = None
+    agent: Ref | None = None
+    state: list[ItemState] = []

@@ -1,0 +1,116 @@
+"""Approvals, reviews, plans and the inbox."""
+
+from typing import Annotated, Literal
+
+from msgspec import Meta
+
+from ...domain import limits
+from ...domain.errors import Invalid
+from ...domain.values import ApprovalState, Name, Scope, Verdict
+from ...projections.views import (
+    ApprovalView,
+    InboxEntry,
+    Page,
+    PlanView,
+    ReviewResult,
+    ReviewView,
+    TaskResult,
+)
+from .access import Tools
+from .base import Command, Input, Paged, Query, Ref, TaskCommand, check_texts, not_blank
+from .tasks import Priority
+
+Order = Annotated[int, Meta(ge=-(2**31), lt=2**31)]
+
+
+class DecideApproval(Command[TaskResult], kw_only=True):
+    """A human approves or rejects, giving the task's current version."""
+
+    SCOPES = (Scope.APPROVE,)
+    id: Ref
+    decision: Literal["approved", "rejected"]
+    comment: str | None = None
+    lease_token: Ref | None = None
+
+    def __post_init__(self) -> None:
+        check_texts(comment=self.comment)
+
+
+class ReviewTask(TaskCommand[ReviewResult], kw_only=True):
+    """Approve or reject finished work, or a plan. Humans need tasks:approve, reviewer agents tasks:write."""
+
+    SCOPES = (Scope.APPROVE, Scope.WRITE)
+    action: Verdict
+    comment: str | None = None
+
+    def __post_init__(self) -> None:
+        check_texts(comment=self.comment)
+        if self.action is Verdict.REJECT and not (self.comment or "").strip():
+            raise Invalid("A rejection needs a `comment` that says what to change.", field="comment")
+
+
+class DecomposeTask(TaskCommand[TaskResult], kw_only=True):
+    """Ask for a planner to split a task."""
+
+
+class PlanItem(Input, kw_only=True):
+    title: Name
+    description: str = ""
+    assignee_name: Name | None = None
+    depends_on: Annotated[list[Order | Name], Meta(max_length=limits.DEPENDENCIES)] = []
+    parallel_group: Name | None = None
+    sort_order: Order | None = None
+    required_tools: Tools = []
+    priority: Priority | None = None
+
+    def __post_init__(self) -> None:
+        not_blank("title", self.title)
+        check_texts(description=self.description)
+
+
+class SubmitPlan(TaskCommand[TaskResult], kw_only=True):
+    """Propose subtasks, for approval. No items means that the task needs no splitting."""
+
+    summary: str
+    items: Annotated[list[PlanItem], Meta(max_length=limits.BATCH)] = []
+
+    def __post_init__(self) -> None:
+        check_texts(summary=self.summary)
+
+
+class GetApproval(Query[ApprovalView], kw_only=True):
+    """One approval."""
+
+    id: Ref
+
+
+class ListApprovals(Paged[Page[ApprovalView]], kw_only=True):
+    """Approvals, oldest first."""
+
+    project: Ref | None = None
+    task: Ref | None = None
+    state: list[ApprovalState] = []
+
+
+class ListTaskApprovals(Paged[Page[ApprovalView]], kw_only=True):
+    """A task's approvals, oldest first."""
+
+    id: Ref
+
+
+class ListReviews(Paged[Page[ReviewView]], kw_only=True):
+    """A task's reviews, oldest first."""
+
+    id: Ref
+
+
+class ListPlans(Paged[Page[PlanView]], kw_only=True):
+    """A task's plans, oldest first."""
+
+    id: Ref
+
+
+class ListInbox(Paged[Page[InboxEntry]], kw_only=True):
+    """All that waits for a human, oldest first."""
+
+    project: Ref | None = None

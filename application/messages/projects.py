@@ -1,0 +1,70 @@
+"""Projects, their labels and their boards."""
+
+from typing import Annotated
+
+from msgspec import UNSET, Meta, UnsetType
+
+from ...domain.values import Name, Scope, Settings
+from ...projections.views import BoardView, LabelView, Page, ProjectView
+from .base import Command, Count, Paged, Query, Ref, not_blank
+
+Key = Annotated[str, Meta(max_length=64, pattern=r"^[A-Za-z0-9][A-Za-z0-9_-]*$(?!\n)")]
+
+
+class CreateProject(Command[ProjectView], kw_only=True):
+    """Add a project. Its key starts the keys of its tasks."""
+
+    SCOPES = (Scope.PROJECTS,)
+    key: Key
+    name: Name
+    settings: Settings = Settings()
+
+    def __post_init__(self) -> None:
+        not_blank("name", self.name)
+
+
+class UpdateProject(Command[ProjectView], kw_only=True):
+    """Rename a project, or replace its settings whole."""
+
+    SCOPES = (Scope.PROJECTS,)
+    id: Ref
+    name: Name | UnsetType = UNSET
+    settings: Settings | UnsetType = UNSET
+
+    def __post_init__(self) -> None:
+        if self.name is not UNSET:
+            not_blank("name", self.name)
+
+
+class GetProject(Query[ProjectView], kw_only=True):
+    """One project, by id or key."""
+
+    id: Ref
+
+
+class ListProjects(Paged[Page[ProjectView]], kw_only=True):
+    """The projects that this token sees, oldest first."""
+
+
+class CreateLabel(Command[LabelView], kw_only=True):
+    """Add a label ahead of its first use."""
+
+    SCOPES = (Scope.WRITE,)
+    id: Ref
+    name: Name
+
+    def __post_init__(self) -> None:
+        not_blank("name", self.name)
+
+
+class ListLabels(Paged[Page[LabelView]], kw_only=True):
+    """A project's labels, by name."""
+
+    id: Ref
+
+
+class GetBoard(Query[BoardView], kw_only=True):
+    """Each status with its count and first tasks. A column goes on in the list of tasks with that status."""
+
+    id: Ref
+    limit: Count | None = None

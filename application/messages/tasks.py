@@ -1,0 +1,231 @@
+"""Creating, editing, moving and finding tasks."""
+
+from typing import Annotated, Any, Literal, cast
+
+import msgspec
+from msgspec import UNSET, Meta, UnsetType
+
+from ...domain import instants, limits
+from ...domain.errors import Invalid
+from ...domain.values import Authorization, Completion, LinkKind, Name, Scope, Status
+from ...projections.views import Items, Page, TaskResult, TaskView
+from .access import Tools
+from .base import (
+    Command,
+    Count,
+    Input,
+    Paged,
+    Query,
+    Ref,
+    Seq,
+    TaskCommand,
+    Time,
+    WaitSeconds,
+    check_texts,
+    not_blank,
+)
+
+Priority = Annotated[int, Meta(ge=-limits.PRIORITY, le=limits.PRIORITY)] | Literal["low", "medium", "high", "urgent"]
+Labels = Annotated[list[Name], Meta(max_length=limits.LABELS)]
+Depth = Annotated[int, Meta(ge=0, le=limits.TREE_TASKS)]
+Position = Annotated[int, Meta(ge=0, lt=limits.BATCH)]
+Include = Literal["links", "waitingOn"]
+
+_PRIORITIES = {"low": -1, "medium": 0, "high": 1, "urgent": 2}
+
+
+def priority_number(priority: int | str) -> int:
+    return priority if isinstance(priority, int) else _PRIORITIES[priority]
+
+
+def _check_metadata(metadata: dict[str, Any]) -> None:
+    level: list[Any] = [metadata]
+    for _ in range(limits.METADATA_DEPTH):
+        members = (cast(dict[str, Any], each).values() if isinstance(each, dict) else each for each in level)
+        level = [member for each in members for member in each if isinstance(member, dict | list)]
+        if not level:
+            return limits.check_bytes("metadata", msgspec.json.encode(metadata), limits.METADATA_BYTES)
+    raise Invalid(f"`metadata` is nested deeper than {limits.METADATA_DEPTH}. Flatten it.", field="metadata")
+
+
+def _check_fields(task: "NewTask | UpdateTask") -> None:
+    if task.title is not UNSET:
+        not_blank("title", task.title)
+    if task.description:
+        check_texts(description=task.description)
+    for label in task.labels or ():
+        not_blank("labels", label)
+    if task.metadata:
+        _check_metadata(task.metadata)
+    if isinstance(task.due_at, str):
+        task.due_at = instants.parse("dueAt", task.due_at, end_of_day=True)
+    if isinstance(task.not_before, str):
+        task.not_before = instants.parse("notBefore", task.not_before)
+
+
+class NewLink(Input, kw_only=True):
+    kind: LinkKind
+    ref: Name
+    title: Annotated[str, Meta(max_length=limits.NAME_CHARACTERS)] | None = None
+
+
+class NewTask(Input, kw_only=True):
+    title: Name
+    description: str = ""
+    project_id: Ref | None = None
+    parent_id: Ref | None = None
+    accountable: Ref | None = None
+    assignee: Ref | None = None
+    priority: Priority = 0
+    labels: Labels = []
+    due_at: Time | None = None
+    not_before: Time | None = None
+    roll_up: bool = True
+    auto_assign: bool | None = None
+    required_tools: Tools = []
+    parallel_group: Name | None = None
+    completion_behavior: Completion | None = None
+    max_depth: Depth | None = None
+    max_agent_loops: Count | None = None
+    authorization: Authorization | None = None
+    metadata: dict[str, Any] = {}
+    depends_on: Annotated[list[Ref | Position], Meta(max_length=limits.DEPENDENCIES)] = []
+    links: Annotated[list[NewLink], Meta(max_length=limits.BATCH)] = []
+    subtasks: "Annotated[list[NewTask], Meta(max_length=limits.BATCH)]" = []
+
+    def __post_init__(self) -> None:
+        _check_fields(self)
+
+
+def _check_count(subtasks: list[NewTask]) -> None:
+    count = 0
+    while subtasks:
+        count += len(subtasks)
+        subtasks = [below for task in subtasks for below in task.subtasks]
+    if count > limits.BATCH:
+        raise Invalid(
+            f"One call takes at most {limits.BATCH:,} tasks and subtasks, not {count:,}. Split it.",
+            limit=limits.BATCH,
+        )
+
+
+class CreateTask(NewTask, Command[TaskView], kw_only=True):
+    """Create a task, with its links, dependencies and subtasks."""
+
+    SCOPES = (Scope.WRITE,)
+    lease_token: Ref | None = None
+
+    def __post_init__(self) -> None:
+        _check_fields(self)
+        _check_count(self.subtasks)
+
+
+class CreateTasks(Command[Items[TaskView]], kw_only=True):
+    """Create several tasks, all or none. A number in `dependsOn` is a position in `tasks`."""
+
+    SCOPES = (Scope.WRITE,)
+    project_id: Ref | None = None
+    tasks: Annotated[list[NewTask], Meta(max_length=limits.BATCH)]
+
+    def __post_init__(self) -> None:
+        _check_count(self.tasks)
+
+
+class UpdateTask(TaskCommand[TaskView], kw_only=True):
+    """Edit a task. Needs its version, except for the holder's `progress` and `statusMessage`."""
+
+    progress: str | UnsetType = UNSET
+    status_message: str | UnsetType = UNSET
+    title: Name | UnsetType = UNSET
+    description: str | UnsetType = UNSET
+    parent_id: Ref | UnsetType | None = UNSET
+    accountable: Ref | UnsetType = UNSET
+    assignee: Ref | UnsetType | None = UNSET
+    priority: Priority | UnsetType = UNSET
+    labels: Labels | UnsetType = UNSET
+    due_at: Time | UnsetType | None = UNSET
+    not_before: Time | UnsetType | None = UNSET
+    roll_up: bool | UnsetType = UNSET
+    auto_assign: bool | UnsetType = UNSET
+    required_tools: Tools | UnsetType = UNSET
+    parallel_group: Name | UnsetType | None = UNSET
+    completion_behavior: Completion | UnsetType = UNSET
+    max_depth: Depth | UnsetType = UNSET
+    max_agent_loops: Count | UnsetType = UNSET
+    authorization: Authorization | UnsetType | None = UNSET
+    metadata: dict[str, Any] | UnsetType = UNSET
+
+    def __post_init__(self) -> None:
+        _check_fields(self)
+        check_texts(progress=self.progress, statusMessage=self.status_message)
+
+    def only_reports(self) -> bool:
+        reports = ("id", "lease_token", "progress", "status_message")
+        return all(getattr(self, name) is UNSET for name in self.__struct_fields__ if name not in reports)
+
+
+class Selected(Input, kw_only=True):
+    id: Ref
+    expected_version: Seq | None = None
+    lease_token: Ref | None = None
+    status: Status | UnsetType = UNSET
+    priority: Priority | UnsetType = UNSET
+    assignee: Ref | UnsetType | None = UNSET
+
+
+class UpdateTasks(Command[Items[TaskResult]], kw_only=True):
+    """Set the status, priority or assignee of several tasks, all or none. An item's own value wins."""
+
+    SCOPES = (Scope.WRITE,)
+    tasks: Annotated[list[Selected], Meta(max_length=limits.BATCH)]
+    status: Status | UnsetType = UNSET
+    priority: Priority | UnsetType = UNSET
+    assignee: Ref | UnsetType | None = UNSET
+
+
+class TransitionTask(TaskCommand[TaskResult], kw_only=True):
+    """Move a task. A gated move answers with a pending approval."""
+
+    to: Status
+    message: str | None = None
+    progress: str | None = None
+
+    def __post_init__(self) -> None:
+        check_texts(message=self.message, progress=self.progress)
+
+
+class GetTask(Query[TaskView], kw_only=True):
+    """One task, by id or key. With `afterVersion` and `waitSeconds`, waits for a newer version."""
+
+    id: Ref
+    include: list[Include] = []
+    after_version: Seq | None = None
+    wait_seconds: WaitSeconds = 0
+
+
+class ListTasks(Paged[Page[TaskView]], kw_only=True):
+    """Tasks by priority, then oldest first. A task must meet every filter."""
+
+    project: Ref | None = None
+    status: list[Status] = []
+    ready: bool | None = None
+    assignee: Ref | None = None
+    accountable: Ref | None = None
+    label: Name | None = None
+    link: Ref | None = None
+    parent_id: Ref | None = None
+    priority: Priority | None = None
+    created_after: Time | None = None
+    created_before: Time | None = None
+    due_after: Time | None = None
+    due_before: Time | None = None
+    include: list[Include] = []
+
+    def __post_init__(self) -> None:
+        for name, wire_name in zip(self.__struct_fields__, self.__struct_encode_fields__, strict=True):
+            if name.endswith(("_after", "_before")) and (text := getattr(self, name)) is not None:
+                setattr(self, name, instants.parse(wire_name, text))
+
+
+class ListHeldTasks(Paged[Page[TaskView]], kw_only=True):
+    """The tasks that the caller holds or reviews."""

@@ -1,0 +1,46 @@
+"""Turns events and the states that they lead to into rows of the read models, for batches and rebuilds."""
+
+import msgspec
+
+from ..domain.aggregate import Event, State
+from ..projections import models, snapshots
+from ..projections.listings import LISTINGS
+from ..projections.tables import Writes
+from .cache import Snapshot
+from .listing_edits import ListingEdits
+from .ports import Transaction
+
+
+class Pending:
+    def __init__(self) -> None:
+        self.writes = Writes()
+        self.edits = ListingEdits()
+        self._changes: dict[str, tuple[State | None, Snapshot]] = {}
+
+    def add_event(self, event: Event, workspace_id: str) -> None:
+        for project in models.ON_EVENT:
+            project(event, workspace_id, self.writes)
+
+    def add_change(self, old: State | None, new: Snapshot) -> None:
+        earlier = self._changes.get(new.state.id)
+        self._changes[new.state.id] = (earlier[0] if earlier else old, new)
+
+    async def write(self, tx: Transaction) -> int:
+        """Write the rows and start afresh. Returns the size of the snapshots among them."""
+        writes, size = self.writes, 0
+        for id, (old, new) in self._changes.items():
+            state = msgspec.json.encode(new.state)
+            new.size = len(state)
+            size += new.size
+            writes.upsert(snapshots.SNAPSHOTS, id, snapshots.TOPICS[type(new.state)], new.version, state)
+            for project in models.ON_CHANGE:
+                project(old, new.state, writes)
+        for listing, position, (added, project_id, id) in self.edits:
+            if added:
+                writes.insert(LISTINGS, listing, position, project_id, id)
+            else:
+                writes.delete(LISTINGS, listing, position)
+        self.writes, self.edits, self._changes = Writes(), ListingEdits(), {}
+        if statements := writes.statements():
+            await tx.write(statements)
+        return size

@@ -1,0 +1,106 @@
+"""Calls that stay open: streams and long polls. They end with their token, their caller or the server."""
+
+import asyncio
+from collections.abc import Generator, Sequence
+from contextlib import contextmanager
+
+from ..domain import instants
+from ..domain.actor import Actor
+from ..projections import log
+from ..projections.log import Record
+from .authentication import Authenticator
+from .call import Call
+from .clock import Clock
+
+
+class Wait:
+    def __init__(self, call: Call, authenticator: Authenticator, clock: Clock) -> None:
+        assert call.actor is not None
+        self.actor: Actor = call.actor
+        self.over = False
+        """The caller has gone, or the server is stopping."""
+        self._hang_up, self._authenticator, self._clock = call.hang_up, authenticator, clock
+        self._woken = asyncio.Event()
+        # The token may have ended between the request's check and now, which no event would tell.
+        self._suspect = True
+        self._watcher: asyncio.Future[object] | None = None
+
+    def wake(self) -> None:
+        self._woken.set()
+
+    def end(self, _: object = None) -> None:
+        self.over = True
+        self.wake()
+
+    def suspect(self) -> None:
+        self._suspect = True
+        self.wake()
+
+    async def sleep(self, seconds: float) -> bool:
+        """True if woken, now or since the last sleep; False if the time ran out."""
+        await self.check_token()
+        if self._hang_up and self._watcher is None:
+            self._watcher = asyncio.ensure_future(self._hang_up())
+            self._watcher.add_done_callback(self.end)
+        if expires_at := self.actor.expires_at:
+            seconds = min(seconds, (instants.to_millis(expires_at) + 1 - self._clock.millis()) / 1000)
+        try:
+            async with asyncio.timeout(seconds):
+                await self._woken.wait()
+        except TimeoutError:
+            pass
+        woken = self._woken.is_set()
+        self._woken.clear()
+        await self.check_token()
+        return woken
+
+    async def check_token(self) -> None:
+        actor = self.actor
+        if self._suspect or (actor.expires_at and actor.expires_at <= self._clock.now()):
+            self._suspect = False
+            self.actor = await self._authenticator.again(actor.token_id, actor.id)
+
+    def close(self) -> None:
+        if self._watcher:
+            self._watcher.cancel()
+
+
+class Waits:
+    def __init__(self, authenticator: Authenticator, clock: Clock) -> None:
+        self._authenticator, self._clock = authenticator, clock
+        self._on: dict[str, set[Wait]] = {}
+        self._ended = False
+
+    @contextmanager
+    def open(self, call: Call, subject: str = "") -> Generator[Wait]:
+        """`subject` is the id of a task or a workspace whose events wake the wait."""
+        wait = Wait(call, self._authenticator, self._clock)
+        wait.over = self._ended
+        self._on.setdefault(subject, set()).add(wait)
+        try:
+            yield wait
+        finally:
+            wait.close()
+            self._on[subject].discard(wait)
+            if not self._on[subject]:
+                del self._on[subject]
+
+    def notice(self, records: Sequence[Record]) -> None:
+        if not self._on:
+            return
+        subjects = {subject for record in records for subject in (record.originator_id, record.workspace_id)}
+        for subject in subjects & self._on.keys():
+            for wait in self._on[subject]:
+                wait.wake()
+        if changed := {record.originator_id for record in records if record.topic in log.CHANGED_ACCESS_TOPICS}:
+            for wait in self._all():
+                if wait.actor.id in changed or wait.actor.token_id in changed:
+                    wait.suspect()
+
+    def end_all(self) -> None:
+        self._ended = True
+        for wait in self._all():
+            wait.end()
+
+    def _all(self) -> list[Wait]:
+        return [wait for waits in self._on.values() for wait in waits]

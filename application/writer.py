@@ -1,0 +1,139 @@
+"""The one writer of a process. It runs all waiting commands in one transaction, and answers after the commit."""
+
+import asyncio
+from collections import deque
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+from typing import Any
+
+import structlog
+
+from ..domain.errors import Refusal, Unavailable
+from . import execution, schema
+from .batch import Batch
+from .cache import Cache
+from .call import NOTHING, Answer, Call
+from .clock import Clock
+from .execution import Submission
+from .messages.base import Command
+from .ports import Store, StoreDown, StoreUnusable
+from .timers import Timers
+from .work import Surroundings
+
+QUEUE_LIMIT = 10_000
+BATCH_LIMIT = 256
+_BATCH_EVENTS = 5_000
+
+Chore = Callable[[Batch], Awaitable[None]]
+"""Work under the write lock that is not a command."""
+
+_log = structlog.get_logger()
+
+
+@dataclass(slots=True)
+class _Job:
+    work: Submission | Chore
+    done: "asyncio.Future[Answer] | None"
+    timer_id: str | None = None
+    outcome: Answer | Exception = NOTHING
+
+
+class Writer:
+    def __init__(self, store: Store, clock: Clock, around: Surroundings, publish: Callable[[Batch], None]) -> None:
+        self._store, self._clock, self._around, self._publish = store, clock, around, publish
+        self._cache = Cache()
+        self._queue: deque[_Job] = deque()
+        self._wake = asyncio.Event()
+        self._closing = False
+        self.timers = Timers(around)
+
+    def submit(self, command: Command[Any], call: Call) -> Awaitable[Answer]:
+        if len(self._queue) >= QUEUE_LIMIT:
+            raise Unavailable("The board has more writes waiting than it can take. Retry shortly.")
+        return self._enqueue(Submission(command, call))
+
+    def chore(self, chore: Chore) -> Awaitable[Answer]:
+        return self._enqueue(chore)
+
+    async def tick(self) -> None:
+        """Fire the timers that are due, as every batch does first."""
+
+        async def nothing(_: Batch) -> None: ...
+
+        await self.chore(nothing)
+
+    def _enqueue(self, work: Submission | Chore) -> "asyncio.Future[Answer]":
+        if self._closing:
+            raise Unavailable("The board is stopping. Retry shortly.")
+        done: asyncio.Future[Answer] = asyncio.get_running_loop().create_future()
+        self._queue.append(_Job(work, done))
+        self._wake.set()
+        return done
+
+    def close(self) -> None:
+        """Take no more commands. `run` returns once the accepted ones are answered."""
+        self._closing = True
+        self._wake.set()
+
+    async def run(self) -> None:
+        while self._queue or not self._closing:
+            if self._queue:
+                await self._settle([self._queue.popleft() for _ in range(min(len(self._queue), BATCH_LIMIT))])
+                await asyncio.sleep(0)
+            else:
+                self._wake.clear()
+                await self._wake.wait()
+
+    async def _settle(self, jobs: list[_Job], *, alone: bool = False) -> None:
+        try:
+            batch = await self._commit(jobs, with_timers=not alone)
+        except (StoreDown, StoreUnusable) as error:
+            self._cache.clear()
+            _log.error("write failed", cause=error.cause if isinstance(error, StoreDown) else str(error))
+            for job in jobs:
+                job.outcome = StoreDown(error.cause) if isinstance(error, StoreDown) else Unavailable(str(error))
+        except Exception as error:
+            # A fault in one command must not fail its neighbours: it was rolled back, so try each alone.
+            self._cache.clear()
+            if not alone:
+                for job in jobs:
+                    await self._settle([job], alone=True)
+                return
+            jobs[0].outcome = error
+            if jobs[0].timer_id:
+                self.timers.set_aside(jobs[0].timer_id, self._clock.millis(), error)
+        else:
+            self._cache.trim()
+            self._publish(batch)
+        for job in jobs:
+            if job.done and not job.done.cancelled():
+                if isinstance(job.outcome, Exception):
+                    job.done.set_exception(job.outcome)
+                else:
+                    job.done.set_result(job.outcome)
+
+    async def _commit(self, jobs: list[_Job], *, with_timers: bool) -> Batch:
+        async with self._store.write() as tx:
+            seq, millis = await schema.check_head(tx, self._store, self._clock)
+            await self._cache.catch_up(tx, seq)
+            batch = Batch(tx, self._cache, millis)
+            if with_timers:
+                jobs[:0] = [_Job(self.timers.chore(id), None, id) for id in await self.timers.due(batch)]
+            submissions = [job.work for job in jobs if isinstance(job.work, Submission)]
+            answered = await execution.prepare(batch, submissions)
+            for at, job in enumerate(jobs):
+                if len(batch.records) > _BATCH_EVENTS:
+                    self._queue.extendleft(each for each in reversed(jobs[at:]) if each.done)
+                    del jobs[at:]
+                    break
+                if not isinstance(job.work, Submission):
+                    await job.work(batch)
+                    continue
+                try:
+                    job.outcome = await execution.execute(batch, self._around, job.work, answered)
+                except StoreDown:
+                    raise
+                except Refusal as refusal:
+                    job.outcome = refusal
+            await batch.reader()
+        return batch

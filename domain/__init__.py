@@ -1,0 +1,1 @@
+"""Aggregates, their events and the rules. No I/O."""

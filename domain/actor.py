@@ -1,0 +1,49 @@
+"""Who acts: a principal, as far as one of its tokens reaches."""
+
+from msgspec import Struct
+
+from .errors import Forbidden
+from .instants import Instant
+from .values import Role, Scope
+
+
+class Actor(Struct, frozen=True):
+    id: str
+    workspace_id: str
+    name: str
+    owner: str | None
+    roles: tuple[Role, ...]
+    tools: frozenset[str]
+    max_concurrency: int | None
+    token_id: str
+    scopes: frozenset[Scope]
+    project_ids: tuple[str, ...] | None
+    expires_at: Instant | None
+
+    @property
+    def is_agent(self) -> bool:
+        return self.owner is not None
+
+    def sees(self, workspace_id: str, project_id: str | None) -> bool:
+        return workspace_id == self.workspace_id and (
+            project_id is None or self.project_ids is None or project_id in self.project_ids
+        )
+
+    def covers(self, project_ids: tuple[str, ...] | None) -> bool:
+        return self.project_ids is None or (project_ids is not None and set(project_ids) <= set(self.project_ids))
+
+    def require(self, *any_of: Scope) -> None:
+        if any_of and self.scopes.isdisjoint(any_of):
+            raise Forbidden(
+                f"This needs the scope {' or '.join(any_of)}, which the token lacks. Ask an admin for a token "
+                "that has it.",
+                required=list(any_of),
+            )
+
+    def require_human(self, deed: str) -> None:
+        if self.is_agent:
+            raise Forbidden(f"Only a human may {deed}. Ask for it in a comment.")
+
+    def require_all_projects(self, deed: str) -> None:
+        if self.project_ids is not None:
+            raise Forbidden(f"A token that is limited to some projects cannot {deed}. Use one for all projects.")

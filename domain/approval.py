@@ -1,0 +1,84 @@
+"""A request for a human's decision: a gated move, a gated claim, or a plan."""
+
+from typing import ClassVar
+
+from msgspec import field
+
+from .aggregate import Aggregate, Creation, Event, State
+from .errors import Conflict
+from .instants import Instant
+from .values import ApprovalAction, ApprovalState, Status
+
+
+class ApprovalRecord(State, kw_only=True):
+    project_id: str
+    task_id: str
+    action: ApprovalAction
+    source: Status
+    to: Status
+    message: str
+    task_version: int
+    requested_by: str | None
+    created_at: Instant
+    state: ApprovalState = ApprovalState.PENDING
+    decided_by: str | None = None
+    decided_at: Instant | None = None
+    comment: str | None = None
+
+    def place(self) -> tuple[str, str]:
+        return self.project_id, self.task_id
+
+
+class ApprovalRequested(Creation, frozen=True):
+    TOPIC = "approval_requested"
+    id: str
+    project_id: str
+    task_id: str
+    action: ApprovalAction
+    source: Status = field(name="from")
+    to: Status
+    message: str
+    task_version: int
+    requested_by: str | None
+
+    def initial(self, workspace_id: str) -> ApprovalRecord:
+        return ApprovalRecord(workspace_id=workspace_id, created_at=self.at, **self.fields())
+
+
+class ApprovalClosed(Event, frozen=True):
+    STATE: ClassVar[ApprovalState]
+    id: str
+    comment: str | None
+
+    def apply(self, aggregate: "Approval") -> None:
+        approval = aggregate.state
+        approval.state, approval.decided_at, approval.comment = self.STATE, self.at, self.comment
+        approval.decided_by = None if self.STATE is ApprovalState.WITHDRAWN else self.actor
+
+
+class ApprovalApproved(ApprovalClosed, frozen=True):
+    TOPIC, STATE = "approval_approved", ApprovalState.APPROVED
+
+
+class ApprovalRejected(ApprovalClosed, frozen=True):
+    TOPIC, STATE = "approval_rejected", ApprovalState.REJECTED
+
+
+class ApprovalWithdrawn(ApprovalClosed, frozen=True):
+    TOPIC, STATE = "approval_withdrawn", ApprovalState.WITHDRAWN
+
+
+class Approval(Aggregate[ApprovalRecord]):
+    TOPIC = "approval"
+
+    def decide(self, approved: bool, comment: str | None) -> None:
+        if self.state.state is not ApprovalState.PENDING:
+            raise Conflict(
+                f"This approval is already {self.state.state}. List the pending ones to see what still waits.",
+                state=self.state.state,
+            )
+        self.record((ApprovalApproved if approved else ApprovalRejected)(self.id, comment))
+
+    def withdraw(self) -> None:
+        if self.state.state is ApprovalState.PENDING:
+            self.record(ApprovalWithdrawn(self.id, None))

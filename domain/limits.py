@@ -1,0 +1,35 @@
+"""Sizes past which the board refuses."""
+
+from .errors import TooLarge
+
+KIB = 1024
+MIB = 1024 * KIB
+
+REQUEST_BYTES = 16 * MIB
+MCP_REQUEST_BYTES = 4 * MIB
+PAGE_BYTES = 8 * MIB
+NAME_CHARACTERS = 500
+PRIORITY = 1_000_000
+TREE_TASKS = 10_000
+TEXT_BYTES = 256 * KIB
+ARTIFACT_BYTES = MIB
+METADATA_BYTES = 64 * KIB
+METADATA_DEPTH = 32
+BATCH = 1_000
+DEPENDENCIES = 1_000
+LABELS = 100
+TOOLS = 100
+BRIEF_BYTES = 8_000
+WAIT_SECONDS = 60
+DURATION_MS = 100 * 365 * 86_400_000
+
+
+def check_bytes(field: str, value: str | bytes, limit: int) -> None:
+    # A character is at most four bytes, so short text needs no encoding.
+    if len(value) * 4 > limit and len(value.encode() if isinstance(value, str) else value) > limit:
+        raise TooLarge(
+            f"`{field}` is over its limit of {limit // KIB:,} KiB. Shorten it, or store it elsewhere and "
+            "attach its URI.",
+            field=field,
+            limit=limit,
+        )

@@ -1,0 +1,86 @@
+"""Changing a task's fields, labels and assignee, and talking on it."""
+
+from msgspec import UNSET
+
+from .. import limits
+from ..actor import Actor
+from ..errors import Forbidden, Invalid
+from ..policy import Policy
+from ..principal import PrincipalState
+from ..values import ApprovalAction, CommentKind, Completion, Scope, Status
+from . import fence, moves, shifts
+from .aggregate import Task
+from .events import CommentAdded, LabelAdded, LabelRemoved, TaskUpdated
+
+
+def check_not_loosened(actor: Actor, old: tuple[Completion, int, int], new: tuple[Completion, int, int]) -> None:
+    """Each triple is `completionBehavior`, `maxDepth` and `maxAgentLoops`."""
+    if old[0] is Completion.NEEDS_REVIEW and new[0] is Completion.AUTO_DONE:
+        actor.require_human("change `completionBehavior` from needs_review to auto_done")
+    if new[1] > old[1]:
+        actor.require_human(f"raise `maxDepth` above {old[1]}")
+    if new[2] > old[2]:
+        actor.require_human(f"raise `maxAgentLoops` above {old[2]}")
+
+
+def check_assignment(actor: Actor, policy: Policy, assignee: PrincipalState | None) -> None:
+    actor.require(Scope.ASSIGN)
+    if assignee is None:
+        return
+    if assignee.disabled:
+        raise Invalid(f'"{assignee.name}" is disabled. Assign the task to someone else.', field="assignee")
+    colleague = policy.agents_assign and assignee.owner == actor.owner
+    if actor.is_agent and assignee.id != actor.id and not colleague:
+        others = "itself and agents of the same owner" if policy.agents_assign else "itself"
+        raise Forbidden(f"In this project an agent assigns tasks only to {others}.")
+
+
+def edit(task: Task, change: TaskUpdated) -> None:
+    state, actor = task.state, task.actor
+    check_not_loosened(
+        actor,
+        (state.completion_behavior, state.max_depth, state.max_agent_loops),
+        (
+            change.completion_behavior or state.completion_behavior,
+            0 if change.max_depth is UNSET else change.max_depth,
+            change.max_agent_loops or 0,
+        ),
+    )
+    if change.roll_up is True and not state.roll_up:
+        actor.require_human("turn `rollUp` on")
+    task.update(change)
+
+
+def assign(task: Task, assignee: PrincipalState | None) -> None:
+    check_assignment(task.actor, task.policy, assignee)
+    id = assignee.id if assignee else None
+    task.update(TaskUpdated(assignee=id, assigned=id, reserved_for=id))
+
+
+def relabel(task: Task, labels: set[str]) -> None:
+    if len(labels) > limits.LABELS:
+        raise Invalid(f"A task has at most {limits.LABELS} labels. Remove one first.", limit=limits.LABELS)
+    old = set(task.state.labels)
+    for label in sorted(old - labels):
+        task.record(LabelRemoved(label))
+    for label in sorted(labels - old):
+        task.record(LabelAdded(label))
+
+
+def comment(task: Task, kind: CommentKind, body: str, reply_to: str | None) -> tuple[CommentAdded, str | None]:
+    """Add a comment and make the move that it implies. Returns it and the approval that the move waits for."""
+    state, occasion = task.state, task.occasion
+    added = CommentAdded(occasion.new_id("cmt"), kind, body, reply_to, occasion.now)
+    task.record(added)
+    if kind is CommentKind.QUESTION and state.status in (Status.TODO, Status.IN_PROGRESS):
+        return added, moves.move(task, Status.INPUT_REQUIRED, gist(body)) if fence.may_edit(task) else None
+    if kind is CommentKind.ANSWER and state.status is Status.INPUT_REQUIRED:
+        to = shifts.resumed_status(task)
+        if (state.status, to) in task.policy.gates:
+            return added, shifts.request(task, ApprovalAction.TRANSITION, to, None)
+        shifts.resume(task)
+    return added, None
+
+
+def gist(text: str, characters: int = limits.NAME_CHARACTERS) -> str:
+    return text if len(text) <= characters else text[: characters - 1] + "…"

@@ -1,0 +1,381 @@
+"""What can happen to a task. `change` only assigns; the rules are in the modules beside this one."""
+
+from typing import Any, ClassVar
+
+from msgspec import UNSET, UnsetType, field
+from msgspec.structs import replace
+
+from ..aggregate import Aggregate, Creation, Event
+from ..instants import Instant
+from ..values import (
+    FINAL,
+    Attempt,
+    Authorization,
+    BlockedReason,
+    CommentKind,
+    Completion,
+    Content,
+    LinkKind,
+    PlannedTask,
+    Status,
+    Verdict,
+    WorkKind,
+)
+from .state import Dependency, Lease, Lineage, Request, Subtasks, TaskState
+
+
+class TaskCreated(Creation, frozen=True, kw_only=True):
+    TOPIC = "task_created"
+    project_id: str
+    number: int
+    key: str
+    title: str
+    description: str
+    accountable: str
+    assignee: str | None
+    parent_id: str | None
+    lineage: Lineage | None
+    roll_up: bool
+    priority: int
+    labels: tuple[str, ...]
+    due_at: Instant | None
+    not_before: Instant | None
+    auto_assign: bool
+    required_tools: tuple[str, ...]
+    parallel_group: str | None
+    completion_behavior: Completion
+    max_depth: int
+    max_agent_loops: int
+    authorization: Authorization | None
+    metadata: dict[str, Any]
+    plan_wanted: bool
+    created_by: str | None
+    created_at: Instant
+    updated_at: Instant
+
+    def initial(self, workspace_id: str) -> TaskState:
+        return TaskState(
+            id=self.originator_id,
+            workspace_id=workspace_id,
+            status_since=self.at,
+            assigned=self.assignee,
+            reserved_for=self.assignee,
+            parent_made_by=self.created_by if self.parent_id else None,
+            deferred=self.not_before is not None and self.not_before > self.at,
+            **self.fields(),
+        )
+
+
+class TaskEvent(Event, frozen=True, kw_only=True):
+    VISIBLE: ClassVar[bool] = True
+    """Whether the event raises the task's public version."""
+
+    version: int = 0
+    """The task's public version after the event."""
+    lease_expires_at: Instant | UnsetType | None = UNSET
+    """The lease's new expiry, where the event renews, pauses or resumes it."""
+
+    def apply(self, aggregate: Aggregate[TaskState]) -> None:
+        task = aggregate.state
+        if self.lease_expires_at is not UNSET:
+            if task.review_lease:
+                task.review_lease = replace(task.review_lease, expires_at=self.lease_expires_at)
+            elif task.lease:
+                task.lease = replace(task.lease, expires_at=self.lease_expires_at)
+        self.change(task)
+        if self.version != task.version:
+            task.version, task.updated_at = self.version, self.at
+
+    def change(self, task: TaskState) -> None:
+        pass
+
+    def times_lease(self) -> bool:
+        return self.lease_expires_at is not UNSET
+
+
+class TaskUpdated(TaskEvent, frozen=True, kw_only=True):
+    TOPIC = "task_updated"
+    title: str | UnsetType = UNSET
+    description: str | UnsetType = UNSET
+    status_message: str | UnsetType = UNSET
+    progress: str | UnsetType = UNSET
+    accountable: str | UnsetType = UNSET
+    assignee: str | UnsetType | None = UNSET
+    assigned: str | UnsetType | None = UNSET
+    reserved_for: str | UnsetType | None = UNSET
+    cleared_for: str | UnsetType | None = UNSET
+    parent_id: str | UnsetType | None = UNSET
+    parent_made_by: str | UnsetType | None = UNSET
+    roll_up: bool | UnsetType = UNSET
+    priority: int | UnsetType = UNSET
+    due_at: Instant | UnsetType | None = UNSET
+    not_before: Instant | UnsetType | None = UNSET
+    auto_assign: bool | UnsetType = UNSET
+    required_tools: tuple[str, ...] | UnsetType = UNSET
+    parallel_group: str | UnsetType | None = UNSET
+    completion_behavior: Completion | UnsetType = UNSET
+    max_depth: int | UnsetType = UNSET
+    max_agent_loops: int | UnsetType = UNSET
+    attempts: int | UnsetType = UNSET
+    agent_loop_count: int | UnsetType = UNSET
+    authorization: Authorization | UnsetType | None = UNSET
+    metadata: dict[str, Any] | UnsetType = UNSET
+    rework: bool | UnsetType = UNSET
+    planned: bool | UnsetType = UNSET
+
+    def edits(self) -> dict[str, Any]:
+        values = ((name, getattr(self, name)) for name in self.__struct_fields__)
+        return {k: v for k, v in values if v is not UNSET and k not in TaskEvent.__struct_fields__}
+
+    def change(self, task: TaskState) -> None:
+        for name, value in self.edits().items():
+            setattr(task, name, value)
+        if self.not_before is not UNSET:
+            task.deferred = self.not_before is not None and self.not_before > self.at
+
+
+class TaskTransitioned(TaskEvent, frozen=True, kw_only=True):
+    TOPIC = "task_transitioned"
+    source: Status = field(name="from")
+    to: Status
+    blocked_reason: BlockedReason | None
+    message: str
+    progress: str
+    stopped: bool
+    assignee: str | None
+    reserved_for: str | None
+    ended: Attempt | None
+    """The attempt whose lease ends with this move."""
+
+    def change(self, task: TaskState) -> None:
+        task.status, task.blocked_reason, task.status_since = self.to, self.blocked_reason, self.at
+        task.status_message, task.progress, task.stopped = self.message, self.progress, self.stopped
+        task.assignee, task.reserved_for = self.assignee, self.reserved_for
+        task.reviewed, task.cleared_for = False, None
+        if self.ended:
+            task.lease = None
+        if self.to in FINAL or self.to is Status.IN_REVIEW:
+            task.rework = task.plan_wanted = task.roll_up_due = False
+
+
+class TaskClaimed(TaskEvent, frozen=True):
+    TOPIC = "task_claimed"
+    lease: Lease
+
+    def change(self, task: TaskState) -> None:
+        holder = self.lease.holder
+        task.lease, task.assignee, task.claims = self.lease, holder, self.lease.attempt
+        if holder not in task.workers:
+            task.workers += (holder,)
+        if self.lease.kind is not WorkKind.PLAN:
+            task.roll_up = task.rework = task.plan_wanted = False
+
+
+class ReviewClaimed(TaskEvent, frozen=True):
+    TOPIC, VISIBLE = "review_claimed", False
+    lease: Lease
+
+    def change(self, task: TaskState) -> None:
+        task.review_lease, task.claims = self.lease, self.lease.attempt
+        if self.lease.holder not in task.reviewers:
+            task.reviewers += (self.lease.holder,)
+
+
+class LeaseRenewed(TaskEvent, frozen=True):
+    TOPIC, VISIBLE = "lease_renewed", False
+
+
+class LeaseEnded(TaskEvent, frozen=True):
+    TOPIC = "lease_ended"
+    ended: Attempt
+
+    def change(self, task: TaskState) -> None:
+        task.lease = None
+
+
+class LeaseExpired(LeaseEnded, frozen=True):
+    TOPIC = "lease_expired"
+
+
+class LeaseReleased(LeaseEnded, frozen=True):
+    TOPIC = "lease_released"
+
+
+class LeaseReclaimed(LeaseEnded, frozen=True):
+    TOPIC = "lease_reclaimed"
+
+
+class ReviewEnded(LeaseEnded, frozen=True):
+    TOPIC, VISIBLE = "review_ended", False
+
+    def change(self, task: TaskState) -> None:
+        task.review_lease = None
+
+
+class DeferralEnded(TaskEvent, frozen=True):
+    TOPIC, VISIBLE = "deferral_ended", False
+
+    def change(self, task: TaskState) -> None:
+        task.deferred = False
+
+
+class MoveRequested(TaskEvent, frozen=True):
+    TOPIC, VISIBLE = "move_requested", False
+    request: Request
+
+    def change(self, task: TaskState) -> None:
+        task.requests += (self.request,)
+
+
+class RequestClosed(TaskEvent, frozen=True):
+    TOPIC = "request_closed"
+    approval_id: str
+
+    def change(self, task: TaskState) -> None:
+        task.requests = tuple(r for r in task.requests if r.approval_id != self.approval_id)
+
+
+class ReviewAdded(TaskEvent, frozen=True):
+    TOPIC = "review_added"
+    id: str
+    action: Verdict
+    comment: str
+    loop_count: int
+
+    def change(self, task: TaskState) -> None:
+        task.reviews, task.agent_loop_count = task.reviews + 1, self.loop_count
+        task.reviewed = self.action is Verdict.APPROVE
+
+
+class PlanRequested(TaskEvent, frozen=True):
+    TOPIC = "plan_requested"
+
+    def change(self, task: TaskState) -> None:
+        task.plan_wanted = True
+
+
+class PlanSubmitted(TaskEvent, frozen=True):
+    TOPIC = "plan_submitted"
+    id: str
+    summary: str
+    items: tuple[PlannedTask, ...]
+    approval_id: str | None
+
+    def change(self, task: TaskState) -> None:
+        task.plan_wanted, task.plan_id = False, self.id
+
+
+class CommentAdded(TaskEvent, frozen=True):
+    TOPIC, VISIBLE = "comment_added", False
+    id: str
+    kind: CommentKind
+    body: str
+    reply_to: str | None
+    created_at: Instant
+
+    def change(self, task: TaskState) -> None:
+        task.answers += self.kind is CommentKind.ANSWER
+
+
+class ArtifactAdded(TaskEvent, frozen=True):
+    TOPIC = "artifact_added"
+    id: str
+    name: str
+    media_type: str
+    content: Content
+    artifact_version: int
+
+    def change(self, task: TaskState) -> None:
+        task.artifacts += 1
+
+
+class LinkAdded(TaskEvent, frozen=True):
+    TOPIC = "link_added"
+    id: str
+    kind: LinkKind
+    ref: str
+    title: str | None
+
+    def change(self, task: TaskState) -> None:
+        task.links += 1
+
+
+class LinkRemoved(TaskEvent, frozen=True):
+    TOPIC = "link_removed"
+    id: str
+    kind: LinkKind
+    ref: str
+    added_in: int
+    """The aggregate version of the event that added the link."""
+
+    def change(self, task: TaskState) -> None:
+        task.links -= 1
+
+
+class LabelAdded(TaskEvent, frozen=True):
+    TOPIC = "label_added"
+    label: str
+
+    def change(self, task: TaskState) -> None:
+        task.labels = tuple(sorted((*task.labels, self.label)))
+
+
+class LabelRemoved(TaskEvent, frozen=True):
+    TOPIC = "label_removed"
+    label: str
+
+    def change(self, task: TaskState) -> None:
+        task.labels = tuple(label for label in task.labels if label != self.label)
+
+
+class DependencyAdded(TaskEvent, frozen=True):
+    TOPIC = "dependency_added"
+    id: str
+    depends_on_id: str
+    made_by: str | None
+    closed_as: Status | None
+
+    def change(self, task: TaskState) -> None:
+        task.dependencies += (Dependency(self.id, self.depends_on_id, self.made_by, self.closed_as),)
+
+
+class DependencyRemoved(TaskEvent, frozen=True):
+    TOPIC = "dependency_removed"
+    id: str
+    depends_on_id: str
+
+    def change(self, task: TaskState) -> None:
+        task.dependencies = tuple(edge for edge in task.dependencies if edge.id != self.id)
+
+
+class DependencyChanged(TaskEvent, frozen=True):
+    """The task that this one depends on has closed or reopened."""
+
+    TOPIC, VISIBLE = "dependency_changed", False
+    depends_on_id: str
+    closed_as: Status | None
+
+    def change(self, task: TaskState) -> None:
+        task.dependencies = tuple(
+            replace(edge, closed_as=self.closed_as) if edge.depends_on_id == self.depends_on_id else edge
+            for edge in task.dependencies
+        )
+
+
+class SubtasksChanged(TaskEvent, frozen=True):
+    TOPIC, VISIBLE = "subtasks_changed", False
+    subtasks: Subtasks
+    roll_up_due: bool
+    new_workers: tuple[str, ...]
+
+    def change(self, task: TaskState) -> None:
+        task.subtasks, task.roll_up_due = self.subtasks, self.roll_up_due
+        task.subtask_workers += self.new_workers
+
+
+class LineageChanged(TaskEvent, frozen=True):
+    TOPIC, VISIBLE = "lineage_changed", False
+    lineage: Lineage | None
+
+    def change(self, task: TaskState) -> None:
+        task.lineage = self.lineage

@@ -1,0 +1,108 @@
+"""The checks before any write on a task: the lease, then the version, then whose task it is."""
+
+from enum import Enum, auto
+
+from ..errors import Forbidden, LeaseLost, VersionMismatch
+from ..values import WorkKind
+from .aggregate import Task
+from .events import LeaseRenewed, TaskUpdated
+from .readiness import wanted
+from .state import TaskState
+
+
+class Version(Enum):
+    """When a write must say which version it saw."""
+
+    IF_SENT = auto()
+    UNLESS_HOLDER = auto()
+    ALWAYS = auto()
+
+
+def admit(task: Task, token: str | None, version: int | None, rule: Version, *, edits: bool = False) -> None:
+    """`edits` is for all but comments, links and artifacts, which anyone may add."""
+    _check_lease(task, token, versioned=version is not None)
+    lease = task.state.lease
+    if edits and lease and not task.held and task.actor.is_agent:
+        raise _lost(task, "Another holds its lease")
+    check_version(task, version, rule)
+    if edits:
+        check_may_edit(task)
+    if task.held:
+        task.renewal_owed = True
+        task.occasion.changed[task.id] = task
+        if task.held.kind is not WorkKind.REVIEW and task.state.rework:
+            task.update(TaskUpdated(rework=False))
+
+
+def _check_lease(task: Task, token: str | None, *, versioned: bool) -> None:
+    state, actor = task.state, task.actor
+    own = next((each for each in (state.review_lease, state.lease) if each and each.holder == actor.id), None)
+    if token is None:
+        if own and (actor.is_agent or not versioned):
+            raise LeaseLost(
+                f"You hold {state.key}, so each write needs `leaseToken`. Send the one from your claim.",
+                currentTask=state,
+            )
+    elif own is None or own.token != token:
+        raise _lost(task, "That lease token is not your current one")
+    elif own.is_expired(task.occasion.now):
+        raise _lost(task, f"Your lease expired at {own.expires_at}")
+    else:
+        task.held = own
+
+
+def _lost(task: Task, cause: str) -> LeaseLost:
+    state = task.state
+    lease = state.lease
+    if lease and not lease.is_expired(task.occasion.now):
+        advice = f"{lease.holder} holds it under another lease, so it cannot be claimed. Claim another."
+    elif lease or wanted(state):
+        advice = "It can be claimed again; do that before you write to it."
+    else:
+        advice = f"It is {state.status} and cannot be claimed now. Stop working on it and claim another."
+    return LeaseLost(f"You do not hold {state.key}. {cause}. {advice}", currentTask=state)
+
+
+def check_version(task: Task, version: int | None, rule: Version) -> None:
+    state = task.state
+    if version is None:
+        if rule is Version.ALWAYS or (rule is Version.UNLESS_HOLDER and not task.held):
+            raise VersionMismatch(
+                f"This write needs the version of {state.key} that you saw, now {state.version}. Send it as "
+                "If-Match, or as `expectedVersion`.",
+                currentTask=state,
+            )
+    elif version != state.version:
+        raise VersionMismatch(
+            f"{state.key} is at version {state.version}, not {version}. Look at what changed, then try again.",
+            currentTask=state,
+        )
+
+
+def may_edit(task: Task) -> bool:
+    state, actor = task.state, task.actor
+    if not actor.is_agent:
+        return True
+    if state.review_lease and state.review_lease.holder == actor.id:
+        return False
+    return state.lease.holder == actor.id if state.lease else state.reserved_for in (None, actor.id)
+
+
+def check_may_edit(task: Task) -> None:
+    if not may_edit(task):
+        raise Forbidden(
+            f"{task.state.key} is {_owner(task.state)}. You may comment, answer, link and attach artifacts, "
+            "and nothing else."
+        )
+
+
+def _owner(task: TaskState) -> str:
+    if task.lease:
+        return f"held by {task.lease.holder}"
+    return f"reserved for {task.reserved_for}" if task.reserved_for else "under your review"
+
+
+def renew_if_owed(task: Task) -> None:
+    """A holder's write that changed nothing still shows that the holder is alive."""
+    if task.renewal_owed and task.state.running_lease:
+        task.record(LeaseRenewed())

@@ -1,0 +1,89 @@
+"""The one way to `done`, and the reviews that stand in it."""
+
+from msgspec import UNSET
+
+from ..errors import Conflict, Forbidden
+from ..values import ApprovalAction, BlockedReason, Completion, Outcome, Status, Verdict, WorkKind
+from . import shifts
+from .aggregate import Task
+from .events import PlanRequested, ReviewAdded, TaskUpdated
+
+
+def check_dependencies(task: Task, deed: str) -> None:
+    if unfinished := [edge.depends_on_id for edge in task.state.unfinished()]:
+        raise Conflict(
+            f"{task.state.key} cannot {deed} until its dependencies are done; {len(unfinished)} not yet, such "
+            f"as {unfinished[0]}. Finish those first.",
+            dependsOn=unfinished,
+            currentTask=task.state,
+        )
+
+
+def _check_finishable(task: Task) -> None:
+    state = task.state
+    if state.subtasks.open or state.subtasks.failed:
+        raise Conflict(
+            f"{state.key} has {state.subtasks.open} open and {state.subtasks.failed} failed subtasks. Finish or "
+            "cancel those first.",
+            currentTask=state,
+        )
+    check_dependencies(task, "finish")
+
+
+def finish(task: Task, message: str | None, progress: str | None = None, *, by_human: bool = False) -> str | None:
+    """Ask for `done`. Returns the id of the approval that it waits for, if any."""
+    state, gated = task.state, task.policy.gates_done
+    _check_finishable(task)
+    note = state.status_message if message is None else message
+    if not gated and (state.completion_behavior is Completion.AUTO_DONE or state.reviewed):
+        shifts.shift(task, Status.DONE, note, progress=progress, by_human=by_human)
+        return None
+    if state.status is Status.IN_REVIEW:
+        task.update(TaskUpdated(status_message=note, progress=UNSET if progress is None else progress))
+    else:
+        shifts.shift(task, Status.IN_REVIEW, note, progress=progress)
+    return shifts.request(task, ApprovalAction.TRANSITION, Status.DONE, note) if gated else None
+
+
+def check_reviewer(task: Task) -> None:
+    state = task.state
+    if state.status is not Status.IN_REVIEW and state.blocked_reason is not BlockedReason.PLAN:
+        raise Conflict(f"{state.key} is {state.status}: it has no work or plan to review.", currentTask=state)
+    if task.actor.is_agent and not (task.held and task.held.kind is WorkKind.REVIEW):
+        raise Forbidden(
+            f"An agent reviews {state.key} only while it holds the review item. Claim that, and send its `leaseToken`."
+        )
+
+
+def add_review(task: Task, verdict: Verdict, comment: str) -> ReviewAdded:
+    state = task.state
+    if task.held and state.review_lease and task.held.kind is WorkKind.REVIEW:
+        shifts.end_lease(task, state.review_lease, Outcome.REVIEWED, comment)
+    loops = state.agent_loop_count + (verdict is Verdict.REJECT)
+    review = ReviewAdded(task.occasion.new_id("rev"), verdict, comment, loops)
+    task.record(review)
+    return review
+
+
+def accept_work(task: Task) -> str | None:
+    """After an approving review. A human's counts as the approval too; an agent's leaves the gate."""
+    if task.actor.is_agent:
+        return finish(task, None)
+    _check_finishable(task)
+    shifts.shift(task, Status.DONE, task.state.status_message, by_human=True)
+    return None
+
+
+def send_back(task: Task, feedback: str) -> None:
+    """After a rejection of the work or of the plan."""
+    state = task.state
+    if state.blocked_reason is BlockedReason.PLAN:
+        task.record(PlanRequested())
+    else:
+        task.update(TaskUpdated(completion_behavior=Completion.NEEDS_REVIEW, rework=True))
+    if state.agent_loop_count > task.policy.max_review_loops:
+        shifts.block(task, BlockedReason.ESCALATED, f"Rejected {state.agent_loop_count} times. {feedback}".strip())
+    elif state.plan_wanted:
+        shifts.shift(task, Status.TODO, feedback)
+    else:
+        shifts.resume(task, feedback)

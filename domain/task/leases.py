@@ -1,0 +1,69 @@
+"""Renewing and ending leases."""
+
+from ..errors import Conflict, Forbidden
+from ..values import ApprovalAction, Outcome, Scope, Status, WorkKind
+from . import shifts
+from .aggregate import Task
+from .events import DeferralEnded, LeaseRenewed
+from .state import Lease
+
+
+def renew(task: Task) -> None:
+    task.record(LeaseRenewed())
+
+
+def release(task: Task, message: str | None, *, retry: bool) -> str | None:
+    state = task.state
+    lease = state.review_lease if task.held and task.held.kind is WorkKind.REVIEW else state.lease
+    assert task.held and lease, "a release needs a lease token"
+    return _ask_to_end(task, lease, Outcome.RETRY if retry else Outcome.RELEASED, message)
+
+
+def reclaim(task: Task, holder_owner: str | None) -> str | None:
+    state, actor = task.state, task.actor
+    if actor.id not in (state.accountable, holder_owner) and Scope.PROJECTS not in actor.scopes:
+        raise Forbidden(
+            f"To reclaim {state.key} you must be accountable for it, own its holder, or have projects:admin."
+        )
+    lease = state.review_lease or state.lease
+    if lease is None:
+        raise Conflict(f"Nobody holds {state.key}, so there is nothing to reclaim.", currentTask=state)
+    return _ask_to_end(task, lease, Outcome.RECLAIMED, None)
+
+
+def _ask_to_end(task: Task, lease: Lease, outcome: Outcome, message: str | None) -> str | None:
+    if task.state.status is Status.IN_PROGRESS and (Status.IN_PROGRESS, Status.TODO) in task.policy.gates:
+        return shifts.request(task, ApprovalAction.TRANSITION, Status.TODO, message, ending=outcome)
+    end(task, lease, outcome, message or "")
+    return None
+
+
+def end(task: Task, lease: Lease, outcome: Outcome, message: str) -> None:
+    """End a lease. A task in progress returns to `todo`; a waiting one keeps its status and approval."""
+    state = task.state
+    was_running = lease is state.running_lease
+    # A holder that never picked up a rejection's feedback has not failed at anything.
+    failed = outcome is Outcome.RETRY or (outcome is Outcome.EXPIRED and not state.rework)
+    shifts.end_lease(task, lease, outcome, message)
+    if failed:
+        shifts.count_failure(task, back_off=outcome is Outcome.RETRY)
+        # Escalation must not replace a block: a plan's ends only by decision, a human's only by a human.
+        if was_running and state.status is not Status.BLOCKED and shifts.escalate_if_spent(task, message):
+            return
+    if state.status is Status.IN_PROGRESS:
+        shifts.shift(task, Status.TODO, message)
+
+
+def end_all_of(task: Task, holder: str) -> None:
+    for lease in (task.state.review_lease, task.state.lease):
+        if lease and lease.holder == holder:
+            end(task, lease, Outcome.RELEASED, "Its holder was disabled.")
+
+
+def fire_timers(task: Task) -> None:
+    state, now = task.state, task.occasion.now
+    if state.deferred and state.not_before and state.not_before <= now:
+        task.record(DeferralEnded())
+    if (lease := state.running_lease) and lease.is_expired(now):
+        last = f" Last progress: {state.progress}" if state.progress and lease is state.lease else ""
+        end(task, lease, Outcome.EXPIRED, f"The lease expired.{last}")

@@ -1,0 +1,101 @@
+"""A caller's move from one status to another."""
+
+from collections.abc import Iterable
+
+from ..errors import Conflict, Forbidden, InvalidTransition
+from ..ids import is_human
+from ..values import FINAL, ApprovalAction, BlockedReason, Completion, Status, WorkKind
+from . import finishing, shifts
+from .aggregate import Task
+from .events import TaskUpdated
+
+_TODO, _IN_PROGRESS, _INPUT, _BLOCKED, _IN_REVIEW, _DONE, _FAILED, _CANCELED = Status
+
+ALLOWED: dict[Status, tuple[Status, ...]] = {
+    _TODO: (_IN_PROGRESS, _INPUT, _BLOCKED, _CANCELED),
+    _IN_PROGRESS: (_TODO, _INPUT, _BLOCKED, _IN_REVIEW, _DONE, _FAILED, _CANCELED),
+    _INPUT: (_TODO, _IN_PROGRESS, _BLOCKED, _CANCELED),
+    _BLOCKED: (_TODO, _IN_PROGRESS, _INPUT, _CANCELED),
+    _IN_REVIEW: (_TODO, _IN_PROGRESS, _INPUT, _DONE, _CANCELED),
+    _DONE: (_TODO,),
+    _FAILED: (_TODO,),
+    _CANCELED: (_TODO,),
+}
+
+
+def allowed_from(status: Status, *, human: bool) -> tuple[Status, ...]:
+    moves = ALLOWED[status]
+    return (*moves, _DONE) if human and status not in FINAL and _DONE not in moves else moves
+
+
+def is_claim(task: Task, to: Status) -> bool:
+    """An agent that starts an unheld task thereby claims it."""
+    return to is _IN_PROGRESS and task.actor.is_agent and task.state.lease is None
+
+
+def check(task: Task, to: Status) -> None:
+    state, actor = task.state, task.actor
+    allowed = allowed_from(state.status, human=not actor.is_agent)
+    if to not in allowed:
+        raise InvalidTransition(
+            f"{state.key} is {state.status} and cannot move to {to}. It can move to: {', '.join(allowed)}.",
+            allowed=allowed,
+            currentTask=state,
+        )
+    check_not_stopped(task)
+    if state.blocked_reason is BlockedReason.PLAN and to is not _CANCELED:
+        raise Conflict(f"{state.key} waits for a decision on its plan. Decide that, or cancel the task.")
+    if state.blocked_reason is BlockedReason.SUBTASK_FAILED and to is _TODO:
+        raise Conflict(f"A subtask of {state.key} failed. Reopen that one, or set `rollUp` to false here.")
+    planning = state.lease is not None and state.lease.kind is WorkKind.PLAN
+    if planning and actor.is_agent and to in (_IN_REVIEW, _DONE):
+        raise Conflict(f"You hold {state.key} to plan it. Submit a plan; no items means it needs no splitting.")
+    if to is _IN_PROGRESS:
+        finishing.check_dependencies(task, "start")
+
+
+def check_not_stopped(task: Task) -> None:
+    state = task.state
+    if state.stopped and task.actor.is_agent:
+        raise Forbidden(f"{state.key} is {state.status}, and only a human may move it on. Claim another task.")
+
+
+def move(
+    task: Task, to: Status, message: str | None, progress: str | None = None, below: Iterable[Status] = ()
+) -> str | None:
+    """Make a checked move, or return the id of the approval that it waits for.
+
+    `below` are the statuses of the open subtasks that a cancel would take with it: their gates count too.
+    """
+    state, actor, gates = task.state, task.actor, task.policy.gates
+    if to is _DONE:
+        return finishing.finish(task, message, progress, by_human=not actor.is_agent)
+    if any((source, to) in gates for source in (state.status, *below)):
+        return shifts.request(task, ApprovalAction.TRANSITION, to, message)
+    if to is _CANCELED and actor.is_agent and not task.policy.agents_cancel:
+        raise Forbidden(
+            f"Agents may not cancel in this project. Release {state.key}, fail it, or ask a human in a comment."
+        )
+    perform(task, to, message, progress, actor.id)
+    return None
+
+
+def perform(task: Task, to: Status, message: str | None, progress: str | None, mover: str | None) -> None:
+    """Make a move that has passed its gate."""
+    state, human = task.state, is_human(mover)
+    if state.status is _FAILED and not human:
+        shifts.count_failure(task)
+        if shifts.escalate_if_spent(task, state.status_message):
+            return
+    if to is _IN_PROGRESS and state.lease is None:
+        if not human:
+            shifts.resume(task, message or "")
+            return
+        owner = state.reserved_for or mover
+        task.update(TaskUpdated(assignee=owner, reserved_for=owner, roll_up=False))
+    if to is _IN_REVIEW and human:
+        task.update(TaskUpdated(completion_behavior=Completion.NEEDS_REVIEW))
+    if message is None:
+        message = state.status_message if to is _IN_REVIEW else ""
+    reason = BlockedReason.MANUAL if to is _BLOCKED else None
+    shifts.shift(task, to, message, reason=reason, progress=progress, by_human=human)

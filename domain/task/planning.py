@@ -1,0 +1,60 @@
+"""Asking for a plan, submitting one, and adopting it."""
+
+from ..errors import Conflict, Forbidden, Invalid
+from ..values import FINAL, ApprovalAction, BlockedReason, Outcome, PlannedTask, Status
+from . import moves, shifts
+from .aggregate import Task
+from .events import PlanRequested, PlanSubmitted, TaskUpdated
+
+
+def check_depth(task: Task, height: int = 0) -> None:
+    state = task.state
+    if (depth := state.depth + 1 + height) > state.max_depth:
+        raise Invalid(
+            f"Subtasks of {state.key} would reach depth {depth}, beyond its maxDepth of "
+            f"{state.max_depth}. Work on it as it is, or ask a human to raise `maxDepth`.",
+            field="maxDepth",
+        )
+
+
+def decompose(task: Task) -> str | None:
+    state = task.state
+    if state.status not in (Status.TODO, Status.IN_PROGRESS):
+        raise Conflict(f"{state.key} is {state.status}. Move it to todo before you ask for a plan.")
+    check_depth(task)
+    if not state.plan_wanted:
+        task.record(PlanRequested())
+    return moves.move(task, Status.TODO, None) if state.status is Status.IN_PROGRESS else None
+
+
+def check_planner(task: Task) -> None:
+    state = task.state
+    if task.actor.is_agent and not task.held:
+        raise Forbidden(f"Only the holder of {state.key}, or a human, submits its plan. Claim it first.")
+    moves.check_not_stopped(task)
+    if state.blocked_reason is BlockedReason.PLAN:
+        raise Conflict(f"{state.key} already has a plan that waits for a decision. Decide that one first.")
+    if state.status in FINAL or state.status is Status.IN_REVIEW:
+        raise Conflict(f"{state.key} is {state.status}. Move it to todo before you plan it.")
+
+
+def submit(task: Task, summary: str, items: tuple[PlannedTask, ...]) -> str | None:
+    state, occasion = task.state, task.occasion
+    if items:
+        check_depth(task)
+    approval_id = occasion.new_id("apr") if items else None
+    task.record(PlanSubmitted(occasion.new_id("pln"), summary, items, approval_id))
+    if items:
+        shifts.block(task, BlockedReason.PLAN, summary)
+        return shifts.request(task, ApprovalAction.PLAN, Status.BLOCKED, summary, approval_id=approval_id)
+    if state.lease:
+        shifts.end_lease(task, state.lease, Outcome.PLANNED, summary)
+        if state.status is Status.IN_PROGRESS:
+            shifts.shift(task, Status.TODO, summary)
+    return None
+
+
+def adopt(task: Task) -> None:
+    """The plan is approved and its subtasks are made: the task now only waits for them."""
+    task.update(TaskUpdated(roll_up=True, planned=True, rework=False))
+    shifts.block(task, BlockedReason.SUBTASKS, "")

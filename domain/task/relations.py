@@ -1,0 +1,137 @@
+"""Dependencies and subtasks, and what a task does by itself when they change."""
+
+from msgspec.structs import replace
+
+from .. import limits
+from ..errors import Conflict, Forbidden, Invalid
+from ..values import BlockedReason, Completion, Status
+from . import fence, finishing, planning, shifts
+from .aggregate import Task
+from .events import (
+    DependencyAdded,
+    DependencyChanged,
+    DependencyRemoved,
+    LineageChanged,
+    SubtasksChanged,
+    TaskUpdated,
+)
+from .state import Dependency, Lineage, Subtasks, TaskState
+
+_FOR_SUBTASKS = (BlockedReason.SUBTASKS, BlockedReason.SUBTASK_FAILED)
+
+
+def depend(task: Task, others: list[TaskState], made_by: str | None) -> None:
+    known = {edge.depends_on_id for edge in task.state.dependencies}
+    for other in others:
+        if other.project_id != task.state.project_id:
+            raise Invalid(f"{other.key} is in another project; a task depends only on tasks of its own project.")
+        if other.id not in known:
+            if len(known) >= limits.DEPENDENCIES:
+                raise Invalid(
+                    f"A task has at most {limits.DEPENDENCIES:,} dependencies. Group some under a parent task.",
+                    limit=limits.DEPENDENCIES,
+                )
+            known.add(other.id)
+            task.record(DependencyAdded(task.occasion.new_id("dep"), other.id, made_by, other.closed_as))
+
+
+def undepend(task: Task, edge: Dependency) -> None:
+    _check_own_edge(task, edge.made_by, "dependency")
+    task.record(DependencyRemoved(edge.id, edge.depends_on_id))
+
+
+def _check_own_edge(task: Task, made_by: str | None, kind: str) -> None:
+    if task.actor.is_agent and made_by != task.actor.id:
+        raise Forbidden(f"An agent removes only a {kind} that it set itself. Ask a human in a comment.")
+
+
+def check_open(ancestor: TaskState) -> None:
+    if ancestor.closed_as:
+        raise Conflict(f"The ancestor {ancestor.key} is {ancestor.status}. Reopen that one first.")
+
+
+def check_tree_size(root: TaskState, size: int) -> None:
+    if size > limits.TREE_TASKS:
+        raise Invalid(
+            f"A tree holds at most {limits.TREE_TASKS:,} tasks, and that of {root.key} would have {size:,}. "
+            "Start another root task.",
+            limit=limits.TREE_TASKS,
+        )
+
+
+def take_subtask(parent: Task, height: int = 0) -> None:
+    """The caller puts a task under this one, with `height` levels below it."""
+    fence.check_may_edit(parent)
+    planning.check_depth(parent, height)
+    if parent.actor.is_agent and parent.actor.id != parent.state.created_by:
+        parent.update(TaskUpdated(roll_up=False))
+
+
+def reparent(task: Task, parent: TaskState | None) -> None:
+    state = task.state
+    if parent and parent.project_id != state.project_id:
+        raise Invalid(f"{parent.key} is in another project; a subtask shares its parent's.", field="parentId")
+    if state.parent_id:
+        _check_own_edge(task, state.parent_made_by, "parent")
+    task.update(TaskUpdated(parent_id=parent and parent.id, parent_made_by=parent and task.actor.id))
+
+
+def note_dependency(task: Task, other: TaskState) -> None:
+    task.record(DependencyChanged(other.id, other.closed_as))
+
+
+def note_lineage(task: Task, lineage: Lineage | None) -> None:
+    if lineage != task.state.lineage:
+        task.record(LineageChanged(lineage))
+
+
+def _counted(counts: Subtasks, subtask: TaskState | None, step: int) -> Subtasks:
+    if subtask is None:
+        return counts
+    name = subtask.closed_as or "open"
+    return replace(counts, **{name: getattr(counts, name) + step})
+
+
+def note_subtasks(parent: Task, changes: list[tuple[TaskState | None, TaskState | None]]) -> None:
+    """Each change is a subtask as it was counted and as it is now; None where it was or is elsewhere."""
+    state = parent.state
+    counts, workers = state.subtasks, set[str]()
+    for old, new in changes:
+        counts = _counted(_counted(counts, old, -1), new, 1)
+        workers.update(new.workers if new else ())
+    workers.difference_update(state.subtask_workers)
+    if counts != state.subtasks or workers:
+        closed_last = state.subtasks.open > 0 and state.closed_as is None
+        due = counts.open == 0 and counts.total > 0 and (closed_last or state.roll_up_due)
+        parent.record(SubtasksChanged(counts, due, tuple(sorted(workers))))
+
+
+def follow(task: Task) -> None:
+    """Make the board's own move, if the task's dependencies or subtasks call for one."""
+    state = task.state
+    if state.status is Status.IN_PROGRESS:
+        if state.dependencies and state.unfinished():
+            shifts.block(task, BlockedReason.DEPENDENCIES, "")
+        elif state.lease is None and state.reserved_for is None:
+            shifts.shift(task, Status.TODO)
+    elif state.blocked_reason is BlockedReason.DEPENDENCIES and not state.unfinished():
+        shifts.resume(task)
+    if state.blocked_reason in _FOR_SUBTASKS or (state.status is Status.TODO and state.subtasks.total):
+        _roll_up(task)
+
+
+def _roll_up(task: Task) -> None:
+    state, counts = task.state, task.state.subtasks
+    if state.roll_up and counts.failed:
+        reason = BlockedReason.SUBTASK_FAILED
+    elif state.roll_up and state.roll_up_due and not state.unfinished():
+        if counts.canceled:
+            task.update(TaskUpdated(completion_behavior=Completion.NEEDS_REVIEW))
+        canceled = f", {counts.canceled} canceled" if counts.canceled else ""
+        finishing.finish(task, f"Subtasks: {counts.done} done{canceled}.")
+        return
+    else:
+        waits = state.status is Status.BLOCKED and state.planned and counts.open > 0
+        reason = BlockedReason.SUBTASKS if waits else None
+    if reason is not state.blocked_reason:
+        shifts.shift(task, Status.BLOCKED if reason else Status.TODO, reason=reason)

@@ -1,0 +1,140 @@
+"""The steps that every change of status is made of, whoever causes it. They check no permission."""
+
+from msgspec import UNSET
+
+from ..ids import is_human
+from ..values import FINAL, ApprovalAction, Attempt, BlockedReason, Outcome, Status
+from .aggregate import Task
+from .events import (
+    LeaseEnded,
+    LeaseExpired,
+    LeaseReclaimed,
+    LeaseReleased,
+    MoveRequested,
+    RequestClosed,
+    ReviewEnded,
+    TaskTransitioned,
+    TaskUpdated,
+)
+from .state import Lease, Request
+
+BACKOFF_FIRST_MS = 5_000
+BACKOFF_LAST_MS = 15 * 60_000
+
+_ENDS_LEASE: dict[Status | BlockedReason, Outcome] = {
+    Status.TODO: Outcome.RELEASED,
+    Status.DONE: Outcome.DONE,
+    Status.FAILED: Outcome.FAILED,
+    Status.CANCELED: Outcome.CANCELED,
+    BlockedReason.PLAN: Outcome.PLANNED,
+    BlockedReason.ESCALATED: Outcome.ESCALATED,
+    BlockedReason.NO_AGENT: Outcome.ESCALATED,
+}
+_END_EVENTS: dict[Outcome, type[LeaseEnded]] = {
+    Outcome.EXPIRED: LeaseExpired,
+    Outcome.RELEASED: LeaseReleased,
+    Outcome.RETRY: LeaseReleased,
+    Outcome.RECLAIMED: LeaseReclaimed,
+}
+_FOR_A_HUMAN = (BlockedReason.ESCALATED, BlockedReason.NO_AGENT)
+
+
+def shift(
+    task: Task,
+    to: Status,
+    message: str = "",
+    *,
+    reason: BlockedReason | None = None,
+    progress: str | None = None,
+    by_human: bool = False,
+) -> None:
+    """Move the task, and with it its leases, its pending approvals and its assignee."""
+    state = task.state
+    if state.review_lease:
+        end_lease(task, state.review_lease, Outcome.CANCELED)
+    for request in state.requests:
+        task.record(RequestClosed(request.approval_id))
+    if state.blocked_reason in _FOR_A_HUMAN and to not in FINAL:
+        task.update(TaskUpdated(attempts=0, agent_loop_count=0))
+    lease, outcome = state.lease, _ENDS_LEASE.get(reason or to)
+    expiry = UNSET
+    if lease and not outcome:
+        expiry = task.occasion.after(lease.ttl) if to is Status.IN_PROGRESS else None
+    freed = to is Status.TODO or (outcome is not None and to is Status.BLOCKED)
+    stops = by_human and (to in FINAL or reason is BlockedReason.MANUAL)
+    task.record(
+        TaskTransitioned(
+            source=state.status,
+            to=to,
+            blocked_reason=reason,
+            message=message,
+            progress=state.progress if progress is None else progress,
+            stopped=stops or to is Status.CANCELED or reason in _FOR_A_HUMAN,
+            assignee=state.assigned if freed else state.assignee,
+            reserved_for=state.assigned if freed else state.reserved_for,
+            ended=_attempt(task, lease, outcome, message) if lease and outcome else None,
+            lease_expires_at=expiry,
+        )
+    )
+
+
+def block(task: Task, reason: BlockedReason, message: str) -> None:
+    shift(task, Status.BLOCKED, message, reason=reason)
+
+
+def resumed_status(task: Task) -> Status:
+    return Status.IN_PROGRESS if task.state.lease or is_human(task.state.reserved_for) else Status.TODO
+
+
+def resume(task: Task, message: str = "") -> None:
+    to = resumed_status(task)
+    if to is Status.IN_PROGRESS and task.state.unfinished():
+        block(task, BlockedReason.DEPENDENCIES, message)
+    else:
+        shift(task, to, message)
+
+
+def request(
+    task: Task,
+    action: ApprovalAction,
+    to: Status,
+    message: str | None,
+    *,
+    ending: Outcome | None = None,
+    approval_id: str | None = None,
+) -> str:
+    """Ask a human, unless the same is already asked. Returns the approval's id."""
+    if pending := task.state.request_for(action, to):
+        return pending.approval_id
+    occasion = task.occasion
+    approval_id = approval_id or occasion.new_id("apr")
+    asker = occasion.actor and occasion.actor.id
+    task.record(MoveRequested(Request(approval_id, action, to, message, asker, occasion.now, ending)))
+    return approval_id
+
+
+def _attempt(task: Task, lease: Lease, outcome: Outcome, message: str) -> Attempt:
+    task.last_outcome = outcome
+    return Attempt(lease.attempt, lease.holder, lease.kind, lease.started_at, task.occasion.now, outcome, message)
+
+
+def end_lease(task: Task, lease: Lease, outcome: Outcome, message: str = "") -> None:
+    event = ReviewEnded if lease is task.state.review_lease else _END_EVENTS.get(outcome, LeaseEnded)
+    task.record(event(_attempt(task, lease, outcome, message)))
+
+
+def count_failure(task: Task, *, back_off: bool = False) -> None:
+    attempts = task.state.attempts + 1
+    not_before = UNSET
+    if back_off:
+        ceiling = min(BACKOFF_LAST_MS, BACKOFF_FIRST_MS << min(attempts - 1, 20))
+        not_before = task.occasion.after(task.occasion.random.randint(ceiling // 2, ceiling))
+    task.update(TaskUpdated(attempts=attempts, not_before=not_before))
+
+
+def escalate_if_spent(task: Task, message: str) -> bool:
+    state = task.state
+    if state.attempts < state.max_agent_loops:
+        return False
+    block(task, BlockedReason.ESCALATED, f"{state.attempts} attempts failed. {message}".strip())
+    return True

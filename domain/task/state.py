@@ -1,0 +1,178 @@
+"""Everything that is known about one task."""
+
+from typing import Any
+
+from ..aggregate import State
+from ..instants import Instant
+from ..values import (
+    FINAL,
+    ApprovalAction,
+    Authorization,
+    BlockedReason,
+    Completion,
+    Outcome,
+    Status,
+    Value,
+    WaitingOn,
+    WorkKind,
+)
+
+DEFAULT_MAX_DEPTH = 5
+DEFAULT_MAX_AGENT_LOOPS = 12
+
+
+class Lease(Value, frozen=True):
+    holder: str
+    token: str
+    kind: WorkKind
+    ttl: int | None
+    expires_at: Instant | None
+    attempt: int
+    started_at: Instant
+    item_id: str | None
+
+    def is_expired(self, now: Instant) -> bool:
+        return self.expires_at is not None and self.expires_at <= now
+
+
+class Dependency(Value, frozen=True):
+    id: str
+    depends_on_id: str
+    made_by: str | None
+    closed_as: Status | None
+    """The other task's status, if that is final."""
+
+
+class Subtasks(Value, frozen=True):
+    open: int = 0
+    done: int = 0
+    failed: int = 0
+    canceled: int = 0
+
+    @property
+    def total(self) -> int:
+        return self.open + self.done + self.failed + self.canceled
+
+
+class Lineage(Value, frozen=True):
+    """What a subtask has from its ancestors."""
+
+    root_id: str
+    depth: int
+    hold: WaitingOn | None
+
+
+class Request(Value, frozen=True):
+    """A move that waits for an approval."""
+
+    approval_id: str
+    action: ApprovalAction
+    to: Status
+    message: str | None
+    requested_by: str | None
+    since: Instant
+    ending: Outcome | None
+    """Set if the move is a release or a reclaim."""
+
+
+class TaskState(State, kw_only=True):
+    project_id: str
+    number: int
+    key: str
+    title: str
+    description: str = ""
+    status: Status = Status.TODO
+    status_message: str = ""
+    progress: str = ""
+    blocked_reason: BlockedReason | None = None
+    accountable: str
+    assignee: str | None = None
+    lease: Lease | None = None
+    parent_id: str | None = None
+    roll_up: bool = True
+    priority: int = 0
+    labels: tuple[str, ...] = ()
+    due_at: Instant | None = None
+    not_before: Instant | None = None
+    auto_assign: bool = False
+    required_tools: tuple[str, ...] = ()
+    parallel_group: str | None = None
+    completion_behavior: Completion = Completion.AUTO_DONE
+    max_depth: int = DEFAULT_MAX_DEPTH
+    max_agent_loops: int = DEFAULT_MAX_AGENT_LOOPS
+    attempts: int = 0
+    agent_loop_count: int = 0
+    authorization: Authorization | None = None
+    metadata: dict[str, Any] | None = None
+    version: int = 1
+    created_by: str | None
+    created_at: Instant
+    updated_at: Instant
+
+    # The rest is the rules' own memory, and is not on the wire.
+    status_since: Instant
+    stopped: bool = False
+    """Only a human may move the task on."""
+    assigned: str | None = None
+    """The last explicit assignee, restored on each return to `todo`."""
+    reserved_for: str | None = None
+    cleared_for: str | None = None
+    """Whose next claim a human has approved."""
+    deferred: bool = False
+    """`not_before` has yet to pass."""
+    review_lease: Lease | None = None
+    reviewed: bool = False
+    """This stay in `in_review` has an approving review."""
+    rework: bool = False
+    """A rejection's feedback waits to be picked up."""
+    plan_wanted: bool = False
+    plan_id: str | None = None
+    planned: bool = False
+    requests: tuple[Request, ...] = ()
+    dependencies: tuple[Dependency, ...] = ()
+    parent_made_by: str | None = None
+    lineage: Lineage | None = None
+    subtasks: Subtasks = Subtasks()
+    roll_up_due: bool = False
+    """The last subtask has closed, and the parent has not finished for it yet."""
+    workers: tuple[str, ...] = ()
+    reviewers: tuple[str, ...] = ()
+    subtask_workers: tuple[str, ...] = ()
+    claims: int = 0
+    answers: int = 0
+    artifacts: int = 0
+    links: int = 0
+    reviews: int = 0
+
+    def place(self) -> tuple[str, str]:
+        return self.project_id, self.id
+
+    @property
+    def closed_as(self) -> Status | None:
+        return self.status if self.status in FINAL else None
+
+    @property
+    def depth(self) -> int:
+        return self.lineage.depth if self.lineage else 0
+
+    @property
+    def root_id(self) -> str:
+        return self.lineage.root_id if self.lineage else self.id
+
+    @property
+    def running_lease(self) -> Lease | None:
+        """The lease whose clock runs, and which counts as load."""
+        return self.review_lease or (self.lease if self.status is Status.IN_PROGRESS else None)
+
+    def unfinished(self) -> list[Dependency]:
+        return [edge for edge in self.dependencies if edge.closed_as is not Status.DONE]
+
+    def request_for(self, action: ApprovalAction, to: Status) -> Request | None:
+        return next((r for r in self.requests if r.action is action and r.to is to), None)
+
+    def deadline(self) -> Instant | None:
+        lease = self.running_lease
+        expiry = lease.expires_at if lease else None
+        if self.deferred and self.not_before:
+            return min(self.not_before, expiry or self.not_before)
+        return expiry

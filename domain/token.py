@@ -1,0 +1,99 @@
+"""A principal's credential. Only the hash of its secret is ever stored."""
+
+from hashlib import sha256
+
+from .actor import Actor
+from .aggregate import Aggregate, Creation, Event, State
+from .errors import Forbidden, Invalid, Unauthorized
+from .instants import Instant
+from .principal import PrincipalState
+from .values import PrincipalKind, Role, Scope
+
+ADMIN_SCOPES = frozenset({Scope.PROJECTS, Scope.TOKENS})
+
+
+def hash_of(secret: str) -> str:
+    # A secret is 256 random bits, so a slow hash would add nothing.
+    return sha256(secret.encode(errors="replace")).hexdigest()
+
+
+class TokenState(State, kw_only=True):
+    principal_id: str
+    scopes: tuple[Scope, ...]
+    project_ids: tuple[str, ...] | None
+    expires_at: Instant | None
+    digest: str
+    recovered: bool
+    created_at: Instant
+    revoked_at: Instant | None = None
+
+    def works(self, now: Instant) -> bool:
+        return self.revoked_at is None and (self.expires_at is None or now < self.expires_at)
+
+    def reaches(self, project_id: str) -> bool:
+        return self.project_ids is None or project_id in self.project_ids
+
+
+class TokenCreated(Creation, frozen=True):
+    TOPIC = "token_created"
+    id: str
+    principal_id: str
+    scopes: tuple[Scope, ...]
+    project_ids: tuple[str, ...] | None
+    expires_at: Instant | None
+    digest: str
+    recovered: bool
+
+    def initial(self, workspace_id: str) -> TokenState:
+        return TokenState(workspace_id=workspace_id, created_at=self.at, **self.fields())
+
+
+class TokenRevoked(Event, frozen=True):
+    TOPIC = "token_revoked"
+    id: str
+
+    def apply(self, aggregate: "Token") -> None:
+        aggregate.state.revoked_at = self.at
+
+
+class Token(Aggregate[TokenState]):
+    TOPIC = "token"
+
+    def revoke(self) -> None:
+        if self.state.revoked_at is None:
+            self.record(TokenRevoked(self.id))
+
+
+def check_grant(
+    minter: Actor, holder: PrincipalState, scopes: tuple[Scope, ...], project_ids: tuple[str, ...] | None
+) -> None:
+    if holder.disabled:
+        raise Invalid(f'"{holder.name}" is disabled, so a token of theirs would not work.', field="principalId")
+    if holder.kind is PrincipalKind.AGENT and not ADMIN_SCOPES.isdisjoint(scopes):
+        raise Invalid("An agent's token cannot have projects:admin or tokens:admin. Leave them out.", field="scopes")
+    if beyond := sorted(set(scopes) - minter.scopes):
+        raise Forbidden(f"This token cannot grant {', '.join(beyond)}, which it does not have itself.")
+    if not minter.covers(project_ids):
+        raise Forbidden("This token can grant only its own projects. Name some of them in `projectIds`.")
+
+
+def actor_of(token: TokenState, principal: PrincipalState, now: Instant) -> Actor:
+    """Who a token acts as, if it still works."""
+    if principal.disabled or not token.works(now):
+        why = "its principal is disabled" if principal.disabled else "it was revoked"
+        if not principal.disabled and token.revoked_at is None:
+            why = f"it expired at {token.expires_at}"
+        raise Unauthorized(f"This token no longer works: {why}. Ask an admin for a new one.")
+    return Actor(
+        principal.id,
+        principal.workspace_id,
+        principal.name,
+        principal.owner,
+        principal.roles if principal.owner else (Role.WORKER,),
+        frozenset(principal.tools),
+        principal.max_concurrency,
+        token.id,
+        frozenset(token.scopes),
+        token.project_ids,
+        token.expires_at,
+    )

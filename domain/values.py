@@ -1,0 +1,212 @@
+"""The board's vocabulary: the enums and small values that events, messages and views share."""
+
+from enum import StrEnum
+from typing import Annotated, Literal
+
+from msgspec import UNSET, Meta, Struct, UnsetType
+
+from . import limits
+from .instants import Instant
+
+Name = Annotated[str, Meta(min_length=1, max_length=limits.NAME_CHARACTERS)]
+Duration = Annotated[int, Meta(ge=1, le=limits.DURATION_MS, description="Milliseconds")]
+
+
+class Value(Struct, frozen=True, rename="camel"):
+    pass
+
+
+class Status(StrEnum):
+    TODO = "todo"
+    IN_PROGRESS = "in_progress"
+    INPUT_REQUIRED = "input_required"
+    BLOCKED = "blocked"
+    IN_REVIEW = "in_review"
+    DONE = "done"
+    FAILED = "failed"
+    CANCELED = "canceled"
+
+
+FINAL = frozenset({Status.DONE, Status.FAILED, Status.CANCELED})
+
+
+class BlockedReason(StrEnum):
+    MANUAL = "manual"
+    DEPENDENCIES = "dependencies"
+    SUBTASKS = "subtasks"
+    PLAN = "plan"
+    SUBTASK_FAILED = "subtask_failed"
+    NO_AGENT = "no_agent"
+    ESCALATED = "escalated"
+
+
+class Scope(StrEnum):
+    READ = "tasks:read"
+    WRITE = "tasks:write"
+    CLAIM = "tasks:claim"
+    ASSIGN = "tasks:assign"
+    APPROVE = "tasks:approve"
+    PROJECTS = "projects:admin"
+    TOKENS = "tokens:admin"
+    AUDIT = "audit:read"
+
+
+class PrincipalKind(StrEnum):
+    HUMAN = "human"
+    AGENT = "agent"
+
+
+class Role(StrEnum):
+    WORKER = "worker"
+    PLANNER = "planner"
+    REVIEWER = "reviewer"
+
+
+class WorkKind(StrEnum):
+    WORK = "work"
+    REWORK = "rework"
+    PLAN = "plan"
+    REVIEW = "review"
+
+
+ROLE_FOR = {
+    WorkKind.WORK: Role.WORKER,
+    WorkKind.REWORK: Role.WORKER,
+    WorkKind.PLAN: Role.PLANNER,
+    WorkKind.REVIEW: Role.REVIEWER,
+}
+
+
+class ItemState(StrEnum):
+    QUEUED = "queued"
+    CLAIMED = "claimed"
+    PROCESSING = "processing"
+    COMPLETED = "completed"
+    FAILED = "failed"
+    CANCELED = "canceled"
+
+
+class Completion(StrEnum):
+    AUTO_DONE = "auto_done"
+    NEEDS_REVIEW = "needs_review"
+
+
+class Authorization(StrEnum):
+    EXPLICIT = "explicit"
+    INFERRED = "inferred"
+
+
+class CommentKind(StrEnum):
+    COMMENT = "comment"
+    QUESTION = "question"
+    ANSWER = "answer"
+    DECISION = "decision"
+
+
+class LinkKind(StrEnum):
+    THREAD = "thread"
+    SESSION = "session"
+    PR = "pr"
+    ISSUE = "issue"
+    URL = "url"
+    TASK = "task"
+
+
+class ApprovalAction(StrEnum):
+    TRANSITION = "transition"
+    CLAIM = "claim"
+    PLAN = "plan"
+
+
+class ApprovalState(StrEnum):
+    PENDING = "pending"
+    APPROVED = "approved"
+    REJECTED = "rejected"
+    WITHDRAWN = "withdrawn"
+
+
+class Verdict(StrEnum):
+    APPROVE = "approve"
+    REJECT = "reject"
+
+
+class Outcome(StrEnum):
+    """How an attempt ended."""
+
+    DONE = "done"
+    FAILED = "failed"
+    CANCELED = "canceled"
+    RELEASED = "released"
+    RETRY = "retry"
+    EXPIRED = "expired"
+    RECLAIMED = "reclaimed"
+    ESCALATED = "escalated"
+    REWORKED = "reworked"
+    PLANNED = "planned"
+    REVIEWED = "reviewed"
+
+
+class Wait(StrEnum):
+    """Why a task is not ready."""
+
+    STATUS = "status"
+    LEASE = "lease"
+    APPROVAL = "approval"
+    PLAN = "plan"
+    DEPENDENCY = "dependency"
+    ANCESTOR_DEPENDENCY = "ancestor_dependency"
+    ANCESTOR_BLOCKED = "ancestor_blocked"
+    SUBTASK = "subtask"
+    NOT_BEFORE = "not_before"
+
+
+class WaitingOn(Value, frozen=True):
+    reason: Wait
+    task_id: str | None = None
+
+
+class Attempt(Value, frozen=True):
+    number: int
+    holder: str
+    kind: WorkKind
+    started_at: Instant
+    ended_at: Instant | None = None
+    outcome: Outcome | None = None
+    message: str = ""
+
+
+class Content(Value, frozen=True, forbid_unknown_fields=True):
+    uri: str | None = None
+    text: str | None = None
+
+
+class PlannedTask(Value, frozen=True):
+    """An item of a checked plan: names are resolved, and dependencies are positions."""
+
+    title: str
+    description: str
+    assignee_name: str | None
+    assignee: str | None
+    depends_on: tuple[int, ...]
+    parallel_group: str | None
+    sort_order: int | None
+    required_tools: tuple[str, ...]
+    priority: int | None
+
+
+_SIDE = "|".join([r"\*", *Status])
+Gate = Annotated[str, Meta(pattern=rf"^({_SIDE})->({_SIDE})$(?!\n)")]
+
+
+class Settings(Value, frozen=True, forbid_unknown_fields=True):
+    """A project's settings as they were given: what is unset stays absent."""
+
+    lease_ttl: Duration | UnsetType | None = UNSET
+    approval_required: Annotated[tuple[Gate, ...], Meta(max_length=100)] | UnsetType = UNSET
+    allow_agent_assignment: bool | UnsetType = UNSET
+    allow_agent_cancel: bool | UnsetType = UNSET
+    completion_behavior: Completion | UnsetType = UNSET
+    max_review_loops: Annotated[int, Meta(ge=0, le=1_000_000)] | UnsetType = UNSET
+    queue_ttl: Duration | UnsetType | None = UNSET
+    fallback_agent_id: Name | UnsetType | None = UNSET
+    plan_review: Literal["human", "reviewer"] | UnsetType = UNSET

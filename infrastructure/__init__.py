@@ -1,0 +1,1 @@
+"""SQLite, PostgreSQL, settings and logging."""

@@ -1,0 +1,224 @@
+"""The store for several nodes."""
+
+import asyncio
+import secrets
+from collections.abc import AsyncGenerator, Generator, Iterable, Sequence
+from contextlib import asynccontextmanager, contextmanager, suppress
+from functools import lru_cache
+from itertools import count
+from typing import Any
+
+import asyncpg
+
+from ..application.ports import StoreDown, StoreUnusable
+from ..projections.log import LOG
+from ..projections.tables import Op, Row, Table
+from . import statements
+
+_TYPES: dict[type, str] = {str: 'TEXT COLLATE "C"', int: "BIGINT", bytes: "BYTEA"}
+_ARRAYS: dict[type, str] = {str: "text[]", int: "bigint[]", bytes: "bytea[]"}
+_CHANNEL = "callboard"
+_BEGIN = f"BEGIN ISOLATION LEVEL READ COMMITTED; SELECT pg_advisory_xact_lock({int.from_bytes(b'callbord')})"
+_TABLE_NAMES = "SELECT tablename FROM pg_tables WHERE schemaname = current_schema()"
+_READERS = 8
+_POLL_SECONDS = 0.5
+_CONNECT_SECONDS = 5
+_ANSWER_SECONDS = 30
+
+_SESSION = {
+    "application_name": "callboard",
+    # Every statement here is a seek. Left to the statistics of a young table, a cached plan would scan it.
+    "enable_seqscan": "off",
+    "enable_bitmapscan": "off",
+    "enable_hashjoin": "off",
+    "enable_mergejoin": "off",
+    "enable_material": "off",
+    "enable_sort": "off",
+    "plan_cache_mode": "force_generic_plan",
+    "jit": "off",
+    "max_parallel_workers_per_gather": "0",
+}
+_WRITER_SESSION = {
+    **_SESSION,
+    "synchronous_commit": "on",
+    # Bounds how long a frozen node can hold the lock; the others wait a little longer than that.
+    "idle_in_transaction_session_timeout": "10s",
+    "lock_timeout": "15s",
+}
+_OUTAGES = (
+    OSError,
+    asyncpg.InterfaceError,
+    asyncpg.InternalClientError,
+    asyncpg.PostgresConnectionError,
+    asyncpg.OperatorInterventionError,
+    asyncpg.InsufficientResourcesError,
+    asyncpg.PostgresSystemError,
+    asyncpg.LockNotAvailableError,
+    asyncpg.IdleInTransactionSessionTimeoutError,
+    asyncpg.ReadOnlySQLTransactionError,
+)
+
+
+@contextmanager
+def _outages() -> Generator[None]:
+    try:
+        yield
+    except _OUTAGES as error:
+        if isinstance(error, ValueError):
+            raise  # asyncpg reports an argument that it cannot encode as an interface error too.
+        raise StoreDown(error) from error
+
+
+@lru_cache(maxsize=512)
+def _write_sql(shape: tuple[tuple[Table, Op], ...], node: str) -> str:
+    """All of a batch's writes as one statement, each column an array: one round trip, however many rows."""
+    parts: list[str] = []
+    numbers = count(1)
+    for table, op in shape:
+        columns = table.key if op is Op.DELETE else tuple(table.columns)
+        arrays = ", ".join(f"${next(numbers)}::{_ARRAYS[table.columns[column]]}" for column in columns)
+        rows = f"unnest({arrays}) u({', '.join(columns)})"
+        if op is Op.DELETE:
+            match = " AND ".join(f"t.{column} = u.{column}" for column in columns)
+            found = f"SELECT (SELECT ctid FROM {table.name} t WHERE {match}) FROM {rows}"
+            parts.append(f"DELETE FROM {table.name} WHERE ctid = ANY(ARRAY({found}))")
+        else:
+            parts.append(statements.insert(table, op, f"SELECT * FROM {rows}"))
+    notice = f"pg_notify('{_CHANNEL}', '{node}')" if (LOG, Op.INSERT) in shape else "1"
+    return f"WITH {', '.join(f'w{at} AS ({part})' for at, part in enumerate(parts))} SELECT {notice}"
+
+
+class _Session:
+    def __init__(self, connection: Any, node: str = "") -> None:
+        self._connection, self._node = connection, node
+
+    async def fetch(self, sql: str, *args: Any) -> Sequence[Row]:
+        with _outages():
+            return await self._connection.fetch(sql, *args)
+
+    async def execute(self, script: str) -> None:
+        with _outages():
+            await self._connection.execute(script)
+
+    async def write(self, statements: Sequence[tuple[Table, Op, list[Row]]]) -> None:
+        sql = _write_sql(tuple((table, op) for table, op, _ in statements), self._node)
+        await self.fetch(sql, *(column for _, _, rows in statements for column in zip(*rows, strict=True)))
+
+    async def create(self, tables: Iterable[Table]) -> None:
+        existing = {row[0] for row in await self.fetch(_TABLE_NAMES)}
+        for table in tables:
+            if table.name in existing:
+                continue
+            script = statements.create_table(table, _TYPES)
+            if table.append_only:
+                script += [
+                    f"CREATE OR REPLACE FUNCTION {table.name}_refuse() RETURNS trigger LANGUAGE plpgsql AS "
+                    f"$$ BEGIN RAISE EXCEPTION 'the {table.name} is append-only'; END $$",
+                    f"CREATE TRIGGER {table.name}_append_only BEFORE UPDATE OR DELETE OR TRUNCATE ON {table.name} "
+                    f"EXECUTE FUNCTION {table.name}_refuse()",
+                ]
+            await self.execute(";".join(script))
+
+    async def drop(self, tables: Iterable[Table]) -> None:
+        await self.execute(f"DROP TABLE IF EXISTS {', '.join(table.name for table in tables)}")
+
+
+async def _keep_session(_: Any) -> None:
+    """Readers leave no state behind, so the pool's reset would be a wasted round trip."""
+
+
+class PostgresStore:
+    clock_sql = "(extract(epoch FROM clock_timestamp()) * 1000)::bigint"
+
+    def __init__(self, url: str, pool: "asyncpg.Pool[Any]") -> None:
+        self._url, self._pool = url, pool
+        self._node = secrets.token_hex(8)
+        self._writer: asyncpg.Connection[Any] | None = None
+        self._listener: asyncpg.Connection[Any] | None = None
+        self._turn = asyncio.Lock()
+        self._noticed = asyncio.Event()
+
+    @classmethod
+    async def open(cls, url: str) -> "PostgresStore":
+        try:
+            pool = await asyncpg.create_pool(
+                url, min_size=1, max_size=_READERS, reset=_keep_session, **cls._options(_SESSION)
+            )
+        except (*_OUTAGES, ValueError, asyncpg.PostgresError) as error:
+            # A malformed URL's error may quote a part of it, and that part may be the password.
+            cause = "the URL is malformed" if isinstance(error, ValueError) else str(error) or "no answer"
+            raise StoreUnusable(f"Cannot connect to PostgreSQL: {cause}") from None
+        return cls(url, pool)
+
+    @staticmethod
+    def _options(session: dict[str, str]) -> dict[str, Any]:
+        return {
+            "server_settings": session,
+            "timeout": _CONNECT_SECONDS,
+            "command_timeout": _ANSWER_SECONDS,
+            "statement_cache_size": 512,
+            "max_cached_statement_lifetime": 0,
+            "max_cacheable_statement_size": 0,
+        }
+
+    async def _connect(self, session: dict[str, str]) -> "asyncpg.Connection[Any]":
+        with _outages():
+            return await asyncpg.connect(self._url, **self._options(session))
+
+    @asynccontextmanager
+    async def write(self) -> AsyncGenerator[_Session]:
+        async with self._turn:
+            if self._writer is None or self._writer.is_closed():
+                self._writer = await self._connect(_WRITER_SESSION)
+            session = _Session(self._writer, self._node)
+            try:
+                await session.execute(_BEGIN)
+                yield session
+                await session.execute("COMMIT")
+            except BaseException:
+                self._writer.terminate()  # Rolls back without waiting for a server that may not answer.
+                raise
+
+    async def fetch(self, sql: str, *args: Any) -> Sequence[Row]:
+        return await _Session(self._pool).fetch(sql, *args)
+
+    @asynccontextmanager
+    async def read(self) -> AsyncGenerator[_Session]:
+        with _outages():
+            connection = await self._pool.acquire()
+        session = _Session(connection)
+        try:
+            await session.execute("BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY")
+            yield session
+        finally:
+            with suppress(StoreDown):
+                try:
+                    await session.execute("ROLLBACK")
+                finally:
+                    with _outages():
+                        await self._pool.release(connection)
+
+    async def table_names(self) -> set[str]:
+        return {row[0] for row in await self.fetch(_TABLE_NAMES)}
+
+    def _on_notice(self, _connection: object, _pid: int, _channel: str, node: object) -> None:
+        if node != self._node:
+            self._noticed.set()
+
+    async def hint(self) -> None:
+        """A notice is lost while its connection is down, so this also returns by the clock."""
+        if self._listener is None or self._listener.is_closed():
+            self._listener = await self._connect(_SESSION)
+            with _outages():
+                await self._listener.add_listener(_CHANNEL, self._on_notice)
+            return
+        with suppress(TimeoutError):
+            async with asyncio.timeout(_POLL_SECONDS):
+                await self._noticed.wait()
+        self._noticed.clear()
+
+    async def close(self) -> None:
+        with suppress(*_OUTAGES):
+            async with asyncio.timeout(_CONNECT_SECONDS):
+                await asyncio.gather(self._pool.close(), *(c.close() for c in (self._writer, self._listener) if c))
+        self._pool.terminate()

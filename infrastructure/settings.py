@@ -1,0 +1,58 @@
+"""Server settings: flags, then the environment, then `config.json` in the data folder."""
+
+import os
+import re
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import msgspec
+import platformdirs
+from msgspec import Meta
+
+from ..domain.errors import Invalid
+
+DATABASE_FILE = "callboard.db"
+CONFIG_FILE = "config.json"
+
+
+class ServerSettings(msgspec.Struct, kw_only=True, rename="camel", forbid_unknown_fields=True):
+    host: str = "127.0.0.1"
+    port: Annotated[int, Meta(ge=0, le=65535)] = 8787
+    db: str | None = None
+    max_page_size: Annotated[int, Meta(ge=1, le=100_000)] = 1_000
+    idempotency_retention: Annotated[int, Meta(ge=1)] | None = None
+    log_level: Literal["debug", "info", "warning", "error"] = "info"
+
+
+def data_folder(flag: str | Path | None) -> Path:
+    given = flag or os.environ.get("CALLBOARD_DATA")
+    return Path(given).expanduser() if given else platformdirs.user_data_path("callboard", appauthor=False)
+
+
+def make_private(folder: Path) -> None:
+    folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    # A folder that holds other things is not ours to lock; the database file is private in any case.
+    if all(path.name.startswith((DATABASE_FILE, CONFIG_FILE)) for path in folder.iterdir()):
+        folder.chmod(0o700)
+
+
+def load(folder: Path, flags: Mapping[str, Any]) -> ServerSettings:
+    """`flags` are by field name; None means not given."""
+    path = folder / CONFIG_FILE
+    try:
+        given = msgspec.json.decode(path.read_text("utf-8-sig"), type=dict[str, Any]) if path.exists() else {}
+        msgspec.convert(given, ServerSettings)
+    except (OSError, ValueError, msgspec.MsgspecError) as error:
+        raise Invalid(f"Cannot use {path}: {error}") from None
+    for field in msgspec.structs.fields(ServerSettings):
+        for value in (os.environ.get(f"CALLBOARD_{field.name.upper()}") or None, flags.get(field.name)):
+            if value is not None:
+                given[field.encode_name] = value
+    try:
+        settings = msgspec.convert(given, ServerSettings, strict=False)
+    except msgspec.ValidationError as error:
+        raise Invalid(f"A setting from a flag or the environment is wrong: {error}") from None
+    if settings.db and not re.match(r"postgres(ql)?://", settings.db):
+        raise Invalid("`db` must be a postgresql:// URL. For SQLite, leave it out and name a folder with --data.")
+    return settings

@@ -1,0 +1,216 @@
+"""The embedded store."""
+
+import asyncio
+import re
+import time
+from collections.abc import AsyncGenerator, Generator, Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import asynccontextmanager, contextmanager, suppress
+from functools import cache, lru_cache
+from pathlib import Path
+from typing import Any, cast
+
+import apsw
+import msgspec
+
+from ..application.ports import StoreDown, StoreUnusable
+from ..projections.tables import Op, Row, Table
+from . import statements
+
+Connection = Any
+"""An `apsw.Connection`, whose stubs name a type that Python 3.11 lacks."""
+
+_TYPES: dict[type, str] = {str: "TEXT", int: "INTEGER", bytes: "BLOB"}
+_LOCK_SECONDS = 15
+_ON_LOOP_SECONDS = 0.01
+_POLL_SECONDS = 0.1
+_IDLE_READERS = 8
+_OUTAGES = (
+    apsw.BusyError,
+    apsw.FullError,
+    apsw.IOError,
+    apsw.CantOpenError,
+    apsw.ReadOnlyError,
+    apsw.NoMemError,
+)
+_TABLE_NAMES = "SELECT name FROM sqlite_schema WHERE type = 'table'"
+
+
+@lru_cache(maxsize=1024)
+def _translate(sql: str) -> str:
+    # `$2, $1` would be bound in order of appearance; `?2, ?1` is bound by number.
+    return re.sub(r"= ANY\((\$\d+)\)", r"IN (SELECT value FROM json_each(\1))", sql).replace("$", "?")
+
+
+def _run(connection: Connection, sql: str, args: Sequence[Any]) -> Sequence[Row]:
+    bound = [msgspec.json.encode(cast(Any, arg)).decode() if isinstance(arg, list) else arg for arg in args]
+    try:
+        return connection.execute(_translate(sql), bound).fetchall()
+    except _OUTAGES as error:
+        raise StoreDown(error) from error
+
+
+@cache
+def _write_sql(table: Table, op: Op) -> str:
+    if op is Op.DELETE:
+        return f"DELETE FROM {table.name} WHERE {' AND '.join(f'{column} = ?' for column in table.key)}"
+    return statements.insert(table, op, f"VALUES ({', '.join('?' * len(table.columns))})")
+
+
+def _connect(path: Path) -> Connection:
+    connection = apsw.Connection(str(path), statementcachesize=512)
+    connection.set_busy_timeout(_LOCK_SECONDS * 1000)
+    return connection
+
+
+class _Reader:
+    """Reads on the event loop, where a seek takes microseconds, and moves to a thread if that takes long."""
+
+    def __init__(self, path: Path) -> None:
+        self.connection = _connect(path)
+        self.connection.pragma("query_only", True)
+        self.in_thread = False
+        self._deadline = 0.0
+
+    def _is_late(self) -> bool:
+        return time.monotonic() > self._deadline
+
+    async def fetch(self, sql: str, *args: Any) -> Sequence[Row]:
+        self._deadline = time.monotonic() + _ON_LOOP_SECONDS
+        self.connection.set_progress_handler(self._is_late, 20_000)
+        with suppress(apsw.InterruptError):
+            return _run(self.connection, sql, args)
+        self.connection.set_progress_handler(None)
+        self.in_thread = True
+        rows = await asyncio.to_thread(_run, self.connection, sql, args)
+        self.in_thread = False
+        return rows
+
+
+class _Transaction:
+    def __init__(self, connection: Connection) -> None:
+        self._connection = connection
+        self.has_written = False
+
+    async def fetch(self, sql: str, *args: Any) -> Sequence[Row]:
+        return _run(self._connection, sql, args)
+
+    async def write(self, statements: Sequence[tuple[Table, Op, list[Row]]]) -> None:
+        self.has_written = True
+        try:
+            for table, op, rows in statements:
+                self._connection.executemany(_write_sql(table, op), rows)
+        except _OUTAGES as error:
+            raise StoreDown(error) from error
+
+    async def create(self, tables: Iterable[Table]) -> None:
+        existing = {row[0] for row in await self.fetch(_TABLE_NAMES)}
+        for table in tables:
+            if table.name in existing:
+                continue
+            # Narrow rows are kept in their key's own tree; rows with blobs are better off beside it.
+            script = statements.create_table(table, _TYPES, "" if bytes in table.columns.values() else " WITHOUT ROWID")
+            for verb in ("UPDATE", "DELETE") if table.append_only else ():
+                script.append(
+                    f"CREATE TRIGGER {table.name}_no_{verb.lower()} BEFORE {verb} ON {table.name} "
+                    f"BEGIN SELECT RAISE(ABORT, 'the {table.name} is append-only'); END"
+                )
+            self._connection.execute(";".join(script))
+            self.has_written = True
+
+    async def drop(self, tables: Iterable[Table]) -> None:
+        self._connection.execute(";".join(f"DROP TABLE IF EXISTS {table.name}" for table in tables))
+        self.has_written = True
+
+
+class SqliteStore:
+    clock_sql = "CAST(round(unixepoch('now', 'subsec') * 1000) AS INTEGER)"
+
+    def __init__(self, path: Path, connection: Connection) -> None:
+        self._path, self._connection = path, connection
+        self._idle: list[_Reader] = []
+        self._turn = asyncio.Lock()
+        self._committer = ThreadPoolExecutor(1, "commit")
+
+    @classmethod
+    async def open(cls, path: Path) -> "SqliteStore":
+        try:
+            path.touch(mode=0o600)
+            connection = _connect(path)
+            store = cls(path, connection)
+            connection.set_busy_timeout(0)
+            await store._when_unlocked("PRAGMA journal_mode = WAL")
+            await store._when_unlocked(
+                "PRAGMA synchronous = FULL; PRAGMA fullfsync = ON; PRAGMA cache_size = -32000; "
+                "PRAGMA wal_autocheckpoint = 4000; PRAGMA journal_size_limit = 67108864"
+            )
+        except (OSError, apsw.Error) as error:
+            raise StoreUnusable(f"Cannot open {path}: {error}") from error
+        return store
+
+    async def _when_unlocked(self, sql: str) -> None:
+        """SQLite's own busy handler would sleep on the event loop."""
+        deadline = time.monotonic() + _LOCK_SECONDS
+        while True:
+            try:
+                self._connection.execute(sql).fetchall()
+                return
+            except apsw.BusyError as error:
+                if time.monotonic() > deadline:
+                    raise StoreDown(error) from error
+                await asyncio.sleep(0.001)
+
+    @asynccontextmanager
+    async def write(self) -> AsyncGenerator[_Transaction]:
+        connection = self._connection
+        async with self._turn:
+            try:
+                await self._when_unlocked("BEGIN IMMEDIATE")
+                yield (transaction := _Transaction(connection))
+                if transaction.has_written:
+                    await asyncio.get_running_loop().run_in_executor(self._committer, connection.execute, "COMMIT")
+            except _OUTAGES as error:
+                raise StoreDown(error) from error
+            finally:
+                if connection.in_transaction:
+                    connection.execute("ROLLBACK")
+
+    @contextmanager
+    def _reader(self) -> Generator[_Reader]:
+        reader = self._idle.pop() if self._idle else _Reader(self._path)
+        try:
+            yield reader
+        finally:
+            if reader.in_thread:
+                reader.connection.interrupt()  # Its caller was cancelled. It closes when the thread lets go.
+            elif len(self._idle) < _IDLE_READERS:
+                self._idle.append(reader)
+            else:
+                reader.connection.close()
+
+    async def fetch(self, sql: str, *args: Any) -> Sequence[Row]:
+        with self._reader() as reader:
+            return await reader.fetch(sql, *args)
+
+    @asynccontextmanager
+    async def read(self) -> AsyncGenerator[_Reader]:
+        with self._reader() as reader:
+            reader.connection.execute("BEGIN")
+            try:
+                yield reader
+            finally:
+                if not reader.in_thread:
+                    reader.connection.set_progress_handler(None)
+                    reader.connection.execute("ROLLBACK")
+
+    async def table_names(self) -> set[str]:
+        return {row[0] for row in await self.fetch(_TABLE_NAMES)}
+
+    async def hint(self) -> None:
+        await asyncio.sleep(_POLL_SECONDS)
+
+    async def close(self) -> None:
+        self._committer.shutdown()
+        while self._idle:
+            self._idle.pop().connection.close()
+        self._connection.close()

@@ -1,0 +1,29 @@
+"""The parts of table definitions and writes that both engines spell alike."""
+
+from collections.abc import Mapping
+
+from ..projections.tables import Op, Table
+
+
+def create_table(table: Table, types: Mapping[type, str], options: str = "") -> list[str]:
+    columns = [
+        f"{name} {types[kind]}{'' if name in table.nullable else ' NOT NULL'}" for name, kind in table.columns.items()
+    ]
+    found = [f"CREATE TABLE {table.name} ({', '.join(columns)}, PRIMARY KEY ({', '.join(table.key)})){options}"]
+    for index in (*table.unique, *table.indexes):
+        present = " AND ".join(f"{column} IS NOT NULL" for column in index if column in table.nullable)
+        found.append(
+            f"CREATE {'UNIQUE ' if index in table.unique else ''}INDEX {table.name}_by_{'_'.join(index)} "
+            f"ON {table.name} ({', '.join(index)}){present and ' WHERE ' + present}"
+        )
+    return found
+
+
+def insert(table: Table, op: Op, rows: str) -> str:
+    """`rows` is the engine's way to say the rows: a VALUES or a SELECT."""
+    sql = f"INSERT INTO {table.name} ({', '.join(table.columns)}) {rows}"
+    if op is Op.INSERT:
+        return sql
+    own = f"{table.name}.{{0}} + " if op is Op.ADD else ""
+    changes = [f"{name} = {own.format(name)}excluded.{name}" for name in table.columns if name not in table.key]
+    return f"{sql} ON CONFLICT ({', '.join(table.key)}) DO UPDATE SET {', '.join(changes)}"

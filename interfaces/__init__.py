@@ -1,0 +1,1 @@
+"""Ways in. They translate, and hold no rule and no SQL."""

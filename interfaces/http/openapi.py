@@ -1,0 +1,107 @@
+"""The OpenAPI document, made from the same messages that validate requests."""
+
+import inspect
+import re
+from importlib.metadata import version
+from typing import Any
+
+import msgspec
+
+from ...application.messages.base import Command, TaskCommand, answer_type
+from ...application.messages.decisions import DecideApproval
+from ...application.messages.events import ListEvents
+from ...projections.views import ErrorBody
+from ..routes import ROUTES, Route
+
+Schema = dict[str, Any]
+
+_REFUSALS = {
+    401: "unauthorized",
+    403: "forbidden",
+    404: "not_found",
+    409: "claim_conflict, lease_lost, cycle, invalid_transition or conflict",
+    412: "version_mismatch",
+    413: "too_large",
+    422: "validation_error or idempotency_mismatch",
+    503: "unavailable; see Retry-After",
+}
+
+
+def _json(schema: Schema) -> Schema:
+    return {"application/json": {"schema": schema}}
+
+
+def _header(name: str, description: str, **schema: Any) -> Schema:
+    return {"name": name, "in": "header", "description": description, "schema": {"type": "string", **schema}}
+
+
+def _parameter(name: str, place: str, schema: Schema) -> Schema:
+    # In a URL, null is said by leaving the parameter out.
+    options = [each for each in schema.get("anyOf", [schema]) if each.get("type") != "null"]
+    schema = options[0] if len(options) == 1 else {"anyOf": options}
+    listed = {"explode": False} if schema.get("type") == "array" else {}
+    return {"name": name, "in": place, "required": place == "path", "schema": schema, **listed}
+
+
+def _operation(route: Route, given: Schema, answer: Schema) -> Schema:
+    kind, fields = route.message, dict(given["properties"])
+    parameters = [_parameter("id", "path", fields.pop("id"))] if "{id}" in route.path else []
+    responses: Schema = {"200": {"description": "Success", "content": _json(answer)}}
+    responses |= {str(status): {"$ref": f"#/components/responses/{status}"} for status in _REFUSALS}
+    operation: Schema = {
+        "operationId": kind.__name__[0].lower() + kind.__name__[1:],
+        "tags": [kind.__module__.rpartition(".")[2]],
+        "summary": re.split(r"(?<=\.) ", inspect.getdoc(kind) or "")[0],
+        "description": f"{inspect.getdoc(kind)}\n\nScope: {' or '.join(kind.SCOPES) or 'any'}.",
+        "parameters": parameters,
+        "responses": responses,
+    }
+    if issubclass(kind, Command):
+        required = [name for name in given.get("required", ()) if name in fields]
+        body = {"type": "object", "properties": fields, "required": required, "additionalProperties": False}
+        operation["requestBody"] = {"required": bool(required), "content": _json(body)}
+        parameters.append(_header("Idempotency-Key", "A retry gets the first answer.", minLength=1, maxLength=500))
+    else:
+        parameters += [_parameter(name, "query", schema) for name, schema in fields.items()]
+    if issubclass(kind, TaskCommand | DecideApproval):
+        parameters.append(_header("If-Match", "The task's version.", pattern=r'^(\d{1,18}|"\d{1,18}")$'))
+    if kind is ListEvents:
+        parameters.append(_header("Last-Event-ID", "Where a stream resumes; beats `after`.", pattern=r"^\d{1,18}$"))
+        responses["200"]["content"]["text/event-stream"] = {"schema": {"type": "string"}}
+    return operation
+
+
+def _open_operation(name: str, summary: str) -> Schema:
+    responses = {
+        "200": {"description": "Success", "content": _json({"type": "object"})},
+        "503": {"$ref": "#/components/responses/503"},
+    }
+    return {"get": {"operationId": name, "summary": summary, "security": [], "responses": responses}}
+
+
+def document() -> Schema:
+    types = [each for route in ROUTES for each in (route.message, answer_type(route.message))]
+    (error, *refs), schemas = msgspec.json.schema_components(
+        [ErrorBody, *types], ref_template="#/components/schemas/{name}"
+    )
+    paths: dict[str, Schema] = {
+        "/healthz": _open_operation("health", "The process is up."),
+        "/readyz": _open_operation("readiness", "The database answers."),
+        "/v1/openapi.json": _open_operation("openapi", "This document."),
+    }
+    for route, answer in zip(ROUTES, refs[1::2], strict=True):
+        given = schemas.pop(route.message.__name__)
+        paths.setdefault(route.path, {})[route.method.lower()] = _operation(route, given, answer)
+    return {
+        "openapi": "3.1.0",
+        "info": {"title": "Callboard", "version": version("callboard")},
+        "security": [{"bearer": []}],
+        "paths": paths,
+        "components": {
+            "schemas": schemas,
+            "securitySchemes": {"bearer": {"type": "http", "scheme": "bearer"}},
+            "responses": {
+                str(status): {"description": codes, "content": _json(error)} for status, codes in _REFUSALS.items()
+            },
+        },
+    }

@@ -1,0 +1,46 @@
+"""Gives each request an id, which is in its answer's `X-Request-Id` and in every log line that it causes."""
+
+import re
+import secrets
+import time
+from itertools import count
+from typing import Any
+
+import structlog
+from litestar.types import ASGIApp, Message, Receive, Scope, Send
+
+_GIVEN_ID = re.compile(rb"[\w.-]{1,64}")
+
+_log = structlog.get_logger()
+
+
+def with_request_log(app: ASGIApp) -> ASGIApp:
+    prefix = secrets.token_hex(4)
+    ids = (f"{prefix}-{number:x}".encode() for number in count(1))
+
+    async def logged(scope: Scope, receive: Receive, send: Send) -> None:
+        given = next((value for name, value in scope["headers"] if name == b"x-request-id"), b"")
+        request_id = given if given and _GIVEN_ID.fullmatch(given) else next(ids)
+        structlog.contextvars.bind_contextvars(request_id=request_id.decode())
+        started = time.monotonic()
+
+        async def send_with_id(message: Message) -> None:
+            if message["type"] == "http.response.start":
+                message["headers"] = [*message.get("headers", ()), (b"x-request-id", request_id)]
+                _log_answer(scope, message["status"], started)
+            await send(message)
+
+        return await app(scope, receive, send_with_id)
+
+    return logged
+
+
+def _log_answer(scope: Any, status: int, started: float) -> None:
+    # The route's pattern and not the URL, which holds whatever the caller put there.
+    (_log.debug if status < 400 else _log.info)(
+        "request",
+        method=scope.get("method"),
+        route=scope.get("path_template"),
+        status=status,
+        ms=round((time.monotonic() - started) * 1000, 1),
+    )

@@ -1,0 +1,85 @@
+"""From an HTTP request to a caller and a message."""
+
+import re
+from typing import Any, TypeVar
+from urllib.parse import parse_qsl
+
+from litestar.types import Receive, Scope
+
+from ...application.messages.base import Message
+from ...domain import limits
+from ...domain.errors import Invalid, TooLarge
+from .. import parsing
+
+M = TypeVar("M", bound=Message[Any])
+
+Headers = dict[bytes, bytes]
+
+_VERSION = re.compile(rb'(\d{1,18})|(?:W/)?"(\d{1,18})"')
+
+
+def bearer(headers: Headers) -> str | None:
+    scheme, _, secret = headers.get(b"authorization", b"").decode("latin-1").partition(" ")
+    return secret.strip() if scheme.lower() == "bearer" else None
+
+
+def idempotency_key(headers: Headers) -> str | None:
+    key = headers.get(b"idempotency-key")
+    return None if key is None else key.decode(errors="backslashreplace")
+
+
+def expected_version(headers: Headers) -> int | None:
+    if (given := headers.get(b"if-match")) is None:
+        return None
+    if version := _VERSION.fullmatch(given):
+        return int(version[1] or version[2])
+    raise Invalid('If-Match must be the version of the task, as in 3 or "3".', field="If-Match")
+
+
+def too_large(limit: int) -> TooLarge:
+    return TooLarge(f"The request body is over the limit of {limit // limits.MIB} MiB. Send less at once.", limit=limit)
+
+
+async def body(headers: Headers, receive: Receive, limit: int = limits.REQUEST_BYTES) -> bytes:
+    if int(headers.get(b"content-length", 0)) > limit:
+        raise too_large(limit)
+    chunks: list[bytes] = []
+    size, more = 0, True
+    while more:
+        event = await receive()
+        if event["type"] != "http.request":
+            raise Invalid("The connection closed before the whole body had arrived.")
+        chunks.append(event.get("body", b""))
+        size, more = size + len(chunks[-1]), event.get("more_body", False)
+        if size > limit:
+            raise too_large(limit)
+    return b"".join(chunks)
+
+
+async def hang_up(receive: Receive) -> None:
+    while (await receive())["type"] != "http.disconnect":
+        pass
+
+
+def query(scope: Scope) -> list[tuple[str, str]]:
+    try:
+        return parse_qsl(scope["query_string"].decode(), keep_blank_values=True, errors="strict", max_num_fields=200)
+    except ValueError:
+        raise Invalid("The query string must be UTF-8, with at most 200 parameters.") from None
+
+
+def message(kind: type[M], scope: Scope, content: bytes | None) -> M:
+    """A read's fields come from the query string, a write's from `content`; `id` comes from the path."""
+    pairs = query(scope) if scope["query_string"] else ()
+    if content is None:
+        data = parsing.from_texts(kind, pairs)
+    elif pairs:
+        name = pairs[0][0][:100]
+        raise Invalid(f"A write takes no query parameter. Put `{name}` in the JSON body.", field=name)
+    else:
+        data = parsing.json_object(content)
+    if path := scope["path_params"]:
+        if "id" in data:
+            raise Invalid("`id` is in the path already. Leave it out here.", field="id")
+        data["id"] = path["id"]
+    return parsing.parse(kind, data)

@@ -1,0 +1,44 @@
+"""The REST routes. Each reads its message from the request, hands it to the board, and sends the answer."""
+
+from functools import partial
+from typing import Any, cast
+
+from litestar.handlers import HTTPRouteHandler
+from litestar.types import ASGIApp, HTTPScope, Method, Receive, Scope, Send
+
+from ...application.board import Board
+from ...application.call import Call
+from ...application.messages.base import Message
+from ...application.messages.events import ListEvents
+from ..routes import ROUTES
+from . import requests, responses, sse
+from .responses import Json
+
+
+async def _handle(board: Board, kind: type[Message[Any]], scope: Scope, receive: Receive, send: Send) -> None:
+    headers, writes = dict(scope["headers"]), cast(HTTPScope, scope)["method"] != "GET"
+    try:
+        actor = await board.authenticate(requests.bearer(headers), for_command=writes)
+        message = requests.message(kind, scope, await requests.body(headers, receive) if writes else None)
+        key, version = requests.idempotency_key(headers), requests.expected_version(headers)
+        call = Call(actor, key, version, partial(requests.hang_up, receive))
+        if isinstance(message, ListEvents) and sse.MEDIA_TYPE in headers.get(b"accept", b""):
+            return await sse.stream(board, message, call, headers, send)
+        answer = await board.answer(message, call)
+        response = Json(answer.body, headers=responses.etag(answer.task_version))
+    except Exception as error:
+        response = responses.refused(error)
+    return await response(scope, receive, send)
+
+
+def route(method: str, path: str, endpoint: ASGIApp) -> HTTPRouteHandler:
+    """Messages do their own validation and encoding, so Litestar routes and then hands the request over."""
+
+    async def handle() -> ASGIApp:
+        return endpoint
+
+    return HTTPRouteHandler(path.replace("{id}", "{id:str}"), http_method=cast(Method, method), status_code=200)(handle)
+
+
+def handlers(board: Board) -> list[HTTPRouteHandler]:
+    return [route(method, path, partial(_handle, board, message)) for method, path, message in ROUTES]

@@ -1,0 +1,123 @@
+"""`/mcp`: stateless Streamable HTTP on the official SDK, for both generations of the protocol."""
+
+from collections.abc import AsyncGenerator
+from contextlib import asynccontextmanager
+from functools import cache, partial
+from importlib.metadata import version
+from typing import Any, cast
+
+import msgspec
+from litestar import asgi
+from litestar.handlers import ASGIRouteHandler
+from litestar.types import Receive, Scope, Send
+from mcp import types
+from mcp.server.context import ServerRequestContext
+from mcp.server.lowlevel import Server
+from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
+
+from ...application.board import Board
+from ...application.call import Call
+from ...domain import limits
+from ...domain.errors import Forbidden, NotFound
+from .. import parsing
+from ..http import requests, responses
+from . import schemas
+from .arguments import Envelope
+from .tools import INSTRUCTIONS, TOOLS, Tool
+
+_CALL = "callboard.call"
+
+Context = ServerRequestContext[Any, Any]
+
+
+@cache
+def _listed(tool: Tool) -> types.Tool:
+    schema = schemas.of(tool.arguments, without=tool.unlisted)
+    hints = types.ToolAnnotations(read_only_hint=True, open_world_hint=False)
+    if tool.writes:
+        schema["properties"] |= schemas.of(Envelope, without=tool.unlisted)["properties"]
+        hints = types.ToolAnnotations(
+            read_only_hint=False,
+            destructive_hint=tool.destructive,
+            idempotent_hint=tool.idempotent or None,
+            open_world_hint=False,
+        )
+    return types.Tool(name=tool.name, description=tool.description, input_schema=schema, annotations=hints)
+
+
+def _call_of(context: Context) -> Call:
+    return cast(Any, context.request).scope[_CALL]
+
+
+async def _list_tools(context: Context, _: types.PaginatedRequestParams | None) -> types.ListToolsResult:
+    actor = _call_of(context).actor
+    return types.ListToolsResult(tools=[_listed(tool) for tool in TOOLS.values() if actor and tool.is_for(actor)])
+
+
+async def _run(board: Board, name: str, given: dict[str, Any], call: Call) -> bytes:
+    tool = TOOLS.get(name)
+    if tool is None:
+        raise NotFound(f"There is no tool {name[:100]}. The tools are: {', '.join(TOOLS)}.")
+    if tool.writes:
+        names = parsing.fields_of(Envelope)
+        envelope = parsing.parse(Envelope, {name: given[name] for name in names if name in given})
+        call = Call(call.actor, envelope.idempotency_key, envelope.expected_version, call.hang_up)
+        given = {name: value for name, value in given.items() if name not in names}
+    else:
+        given = parsing.from_texts(
+            tool.arguments, [(name, value) for name, value in given.items() if value is not None]
+        )
+    return await tool.run(board, parsing.parse(tool.arguments, given), call)
+
+
+async def _call_tool(board: Board, context: Context, params: types.CallToolRequestParams) -> types.CallToolResult:
+    try:
+        body, failed = await _run(board, params.name, params.arguments or {}, _call_of(context)), False
+    except Exception as error:
+        refusal = responses.as_refusal(error)
+        shown = {
+            "code": refusal.code,
+            "status": refusal.status,
+            "message": refusal.message,
+            "details": refusal.details,
+        }
+        body, failed = msgspec.json.encode({"error": shown}), True
+    return types.CallToolResult(content=[types.TextContent(text=body.decode())], is_error=failed)
+
+
+def _check_origin(headers: requests.Headers) -> None:
+    """Only a browser sends an Origin, and a page from another site has no business here."""
+    origin = headers.get(b"origin")
+    if origin is not None and origin.partition(b"://")[2].lower() != headers.get(b"host", b"").lower():
+        raise Forbidden("Requests from another origin are refused.")
+
+
+@asynccontextmanager
+async def mcp_endpoint(board: Board) -> AsyncGenerator[ASGIRouteHandler]:
+    server: Server[Any] = Server(
+        "callboard",
+        version=version("callboard"),
+        instructions=INSTRUCTIONS,
+        get_tool_input_schema=lambda name: _listed(TOOLS[name]).input_schema if name in TOOLS else None,
+        on_list_tools=_list_tools,
+        on_call_tool=partial(_call_tool, board),
+    )
+    manager = StreamableHTTPSessionManager(
+        server, stateless=True, json_response=True, max_request_body_size=limits.MCP_REQUEST_BYTES
+    )
+
+    @asgi("/mcp", copy_scope=False)
+    async def handle(scope: Scope, receive: Receive, send: Send) -> None:
+        headers = dict(scope["headers"])
+        try:
+            actor = await board.authenticate(requests.bearer(headers))
+            _check_origin(headers)
+            if int(headers.get(b"content-length", 0)) > limits.MCP_REQUEST_BYTES:
+                raise requests.too_large(limits.MCP_REQUEST_BYTES)
+        except Exception as error:
+            return await responses.refused(error)(scope, receive, send)
+        cast(Any, scope)[_CALL] = Call(actor, hang_up=partial(requests.hang_up, receive))
+        return await manager.handle_request(cast(Any, scope), cast(Any, receive), cast(Any, send))
+
+    async with manager.run():
+        yield handle

@@ -1,0 +1,209 @@
+"""The tools: what each is called, who is shown it, and which messages it sends."""
+
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+import msgspec
+
+from ...application.board import Board
+from ...application.call import Call
+from ...application.messages import access, attachments, claims, decisions, events, projects, tasks
+from ...application.messages.base import Input, Message, Paged
+from ...domain.actor import Actor
+from ...domain.errors import Invalid
+from ...domain.values import Role, Scope
+from . import arguments
+
+M = TypeVar("M", bound=Message[Any])
+
+INSTRUCTIONS = """\
+Callboard is a task board that agents and people share. The working loop:
+1. board_claim {next: true, waitSeconds: 30} gives {task, item, brief}, or null if there is no work. Read \
+the description and the brief. If `approval` is set, a human must allow the claim first.
+2. Send task.lease.token as leaseToken with every write on that task. Each write renews the lease, so report \
+progress with board_update before lease.expiresAt.
+3. Attach results with board_artifact, then board_transition {to: "done", message: what you did}. If it \
+answers in_review, your part is over: claim the next task. Rejected work comes back to you as a claim.
+4. Need input? board_comment {kind: "question"}, then wait with board_get {afterVersion, waitSeconds} or \
+board_release. Cannot go on? board_release {message, retry: true}.
+5. On lease_lost, stop working on that task at once.
+If item.kind is plan, answer with board_plan. If it is review, answer with board_review and item.leaseToken. \
+A task's key (API-12) works as its id. Without a lease, edits and moves need expectedVersion."""
+
+_SHORT_ROW = ("id", "key", "title", "status", "priority", "assignee", "labels", "version")
+_PAGE_SIZE = 20
+_PAGES: dict[str, Callable[..., Paged[Any]]] = {
+    "comments": attachments.ListComments,
+    "artifacts": attachments.ListArtifacts,
+    "links": attachments.ListLinks,
+    "dependencies": attachments.ListDependencies,
+    "approvals": decisions.ListTaskApprovals,
+    "reviews": decisions.ListReviews,
+    "plans": decisions.ListPlans,
+}
+
+
+def _as(kind: type[M], given: Input) -> M:
+    return kind(**{name: getattr(given, name) for name in kind.__struct_fields__})
+
+
+async def _send(board: Board, message: Any, call: Call) -> bytes:
+    return (await board.answer(message, call)).body
+
+
+async def _me(board: Board, message: access.GetMe, call: Call) -> bytes:
+    me = await board.send(message, call)
+    seen, held = [], []
+    if Scope.READ in me.scopes:
+        seen = (await board.send(projects.ListProjects(), call)).items
+        held = (await board.send(tasks.ListHeldTasks(), call)).items
+    return msgspec.json.encode({**msgspec.to_builtins(me), "projects": seen, "tasks": held})
+
+
+async def _list(board: Board, given: arguments.List, call: Call) -> bytes:
+    query = _as(tasks.ListTasks, given)
+    query.project, query.limit = given.project_id or given.project, given.limit or _PAGE_SIZE
+    page = await board.send(query, call)
+    if given.full:
+        return msgspec.json.encode(page)
+    shown = (*_SHORT_ROW, *given.include)
+    rows = [{name: row[name] for name in shown} for row in msgspec.to_builtins(page.items)]
+    return msgspec.json.encode({"items": rows, "nextCursor": page.next_cursor})
+
+
+async def _get(board: Board, given: arguments.Get, call: Call) -> bytes:
+    task = await board.send(_as(tasks.GetTask, given), call)
+    answer: dict[str, Any] = {"task": task}
+    for name in (*_PAGES, "events"):
+        if wanted := getattr(given, name):
+            page: dict[str, Any] = {"limit": wanted.limit or _PAGE_SIZE, "cursor": wanted.cursor}
+            query = _PAGES[name](id=task.id, **page) if name in _PAGES else events.ListEvents(task=task.id, **page)
+            answer[name] = await board.send(query, call)
+    return msgspec.json.encode(answer)
+
+
+async def _claim(board: Board, given: arguments.Claim, call: Call) -> bytes:
+    if given.next == (given.id is not None):
+        raise Invalid("Give either `id`, to claim that task, or `next: true`.", field="id")
+    return await _send(board, _as(claims.ClaimNext if given.next else claims.ClaimTask, given), call)
+
+
+async def _depend(board: Board, given: arguments.Depend, call: Call) -> bytes:
+    kind = attachments.RemoveDependency if given.remove else attachments.AddDependency
+    return await _send(board, kind(id=given.id, depends_on_id=given.depends_on_id, lease_token=given.lease_token), call)
+
+
+@dataclass(frozen=True)
+class Tool:
+    name: str
+    arguments: type[Input]
+    description: str
+    scope: Scope | None = Scope.WRITE
+    run: Callable[[Board, Any, Call], Awaitable[bytes]] = _send
+    role: Role | None = None
+    destructive: bool = False
+    idempotent: bool = False
+    unlisted: tuple[str, ...] = ()
+    """Arguments that are taken but left out of the schema, to keep the tool list short."""
+
+    @property
+    def writes(self) -> bool:
+        return self.scope not in (None, Scope.READ)
+
+    def is_for(self, actor: Actor) -> bool:
+        if self.role is Role.REVIEWER and not actor.is_agent:
+            return Scope.APPROVE in actor.scopes
+        has_role = self.role is None or self.role in actor.roles or not actor.is_agent
+        return has_role and (self.scope is None or self.scope in actor.scopes)
+
+
+TOOLS = {
+    tool.name: tool
+    for tool in [
+        Tool("board_me", access.GetMe, "Who you are, your projects, and the tasks you hold.", None, _me),
+        Tool(
+            "board_list",
+            arguments.List,
+            "Find tasks, by priority then age. Short rows unless full. ready: claimable now.",
+            Scope.READ,
+            _list,
+            unlisted=("project",),
+        ),
+        Tool(
+            "board_get",
+            arguments.Get,
+            "One task, and each list asked for, as in comments: {}. afterVersion with waitSeconds waits for a change.",
+            Scope.READ,
+            _get,
+        ),
+        Tool(
+            "board_create",
+            tasks.CreateTask,
+            "Create a task. Higher priority goes first. dependsOn: task ids; in subtasks also 0-based sibling "
+            "positions.",
+            unlisted=("expectedVersion",),
+        ),
+        Tool(
+            "board_update",
+            tasks.UpdateTask,
+            "Report progress or statusMessage as the holder. Other fields need expectedVersion.",
+            destructive=True,
+        ),
+        Tool(
+            "board_claim",
+            arguments.Claim,
+            "Take a task by id, or the best one with next: true (null if none; waitSeconds up to 60).",
+            Scope.CLAIM,
+            _claim,
+            unlisted=("leaseToken",),
+        ),
+        Tool(
+            "board_release",
+            claims.ReleaseTask,
+            "Give a task back, with a note for the next worker. retry counts a failed attempt.",
+            Scope.CLAIM,
+        ),
+        Tool(
+            "board_transition",
+            tasks.TransitionTask,
+            "Move a task; to: done finishes it. A gated move answers with a pending approval.",
+            destructive=True,
+        ),
+        Tool(
+            "board_comment",
+            attachments.AddComment,
+            "Comment. A question pauses the task; an answer (replyTo: the question's id) resumes it.",
+        ),
+        Tool("board_artifact", attachments.AddArtifact, "Attach a result, as content.text or content.uri."),
+        Tool("board_link", attachments.AddLink, "Link a task to a PR, issue, thread or URL.", idempotent=True),
+        Tool(
+            "board_unlink",
+            attachments.RemoveLink,
+            "Remove a link, by linkId or by kind and ref.",
+            destructive=True,
+            idempotent=True,
+        ),
+        Tool(
+            "board_depend",
+            arguments.Depend,
+            "Make task id wait until dependsOnId is done, or remove that.",
+            run=_depend,
+            destructive=True,
+            idempotent=True,
+        ),
+        Tool(
+            "board_plan",
+            decisions.SubmitPlan,
+            "Split the task you hold into subtasks, for approval. dependsOn: 0-based positions in items. No "
+            "items: it needs no splitting.",
+            role=Role.PLANNER,
+        ),
+        Tool(
+            "board_review",
+            decisions.ReviewTask,
+            "Approve or reject the work or plan whose review item you hold. A rejection needs a comment.",
+            role=Role.REVIEWER,
+        ),
+    ]
+}

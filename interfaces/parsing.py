@@ -1,0 +1,131 @@
+"""From what a caller sent to a message, or to a refusal that names the field and the fix."""
+
+import difflib
+import re
+from collections.abc import Iterable, Mapping
+from functools import cache
+from typing import Any, TypeVar, cast
+
+import msgspec
+from msgspec import inspect
+
+from ..application.messages.base import Input
+from ..domain.errors import Invalid
+
+M = TypeVar("M", bound=Input)
+
+_NUL = re.compile(rb"(?<!\\)(?:\\\\)*\\u0000")
+_PROBLEM = re.compile(r"(.*?)(?: - at `\$\.?([^`]*)`)?", re.DOTALL)
+_NAMED_FIELD = re.compile(r"Object (contains unknown|missing required) field `(.*)`", re.DOTALL)
+_NUMBER = re.compile(r"-?\d{1,30}(\.\d{1,30})?", re.ASCII)
+
+
+def members(info: inspect.Type) -> list[inspect.Type]:
+    """The alternatives of a type, without their metadata."""
+    if isinstance(info, inspect.Metadata):
+        return members(info.type)
+    if isinstance(info, inspect.UnionType):
+        return [member for each in info.types for member in members(each)]
+    return [info]
+
+
+@cache
+def fields_of(kind: type[Any]) -> dict[str, inspect.Field]:
+    return {field.encode_name: field for field in cast(inspect.StructType, inspect.type_info(kind)).fields}
+
+
+def choices(info: inspect.Type) -> list[str]:
+    if isinstance(info, inspect.EnumType):
+        return [member.value for member in info.cls]
+    return [str(value) for value in info.values] if isinstance(info, inspect.LiteralType) else []
+
+
+def json_object(body: bytes) -> dict[str, Any]:
+    try:
+        return msgspec.json.decode(body, type=dict[str, Any]) if body.strip() else {}
+    except RecursionError:
+        raise Invalid("The body is nested too deeply.") from None
+    except (msgspec.DecodeError, UnicodeDecodeError) as error:
+        raise Invalid(f"The body must be one JSON object, in UTF-8. {error}") from None
+
+
+def parse(kind: type[M], data: Mapping[str, Any]) -> M:
+    try:
+        message = msgspec.convert(data, kind)
+        encoded = msgspec.json.encode(message)
+    except msgspec.ValidationError as error:
+        raise _explain(kind, str(error)) from None
+    except RecursionError:
+        raise Invalid("The input is nested too deeply.") from None
+    except UnicodeError:
+        raise Invalid("The input holds text that is not valid Unicode.") from None
+    if b"\\u0000" in encoded:
+        for name, value in data.items():
+            if _NUL.search(msgspec.json.encode(value)):
+                raise Invalid(f"`{name}` holds a NUL character. Remove it.", field=name)
+    return message
+
+
+def unknown_field(name: str, known: Iterable[str], path: str = "") -> Invalid:
+    by_lower = {each.lower(): each for each in known}
+    near = difflib.get_close_matches(name[:100].lower(), by_lower, 1, 0)
+    field = f"{path}.{name[:100]}".lstrip(".")
+    if not near:
+        return Invalid(f"`{field}` is unknown, and nothing is taken here. Leave it out.", field=field)
+    nearest = by_lower[near[0]]
+    return Invalid(f"`{field}` is unknown. The nearest valid name is `{nearest}`.", field=field, nearest=nearest)
+
+
+def _types_at(kind: type[Any], path: str) -> list[inspect.Type]:
+    found = [inspect.type_info(kind)]
+    for step in re.findall(r"\[[^\]]*\]|[^.\[]+", path):
+        if step.startswith("["):
+            inner = [each.item_type for each in found if isinstance(each, inspect.CollectionType)]
+        else:
+            structs = [fields_of(each.cls) for each in found if isinstance(each, inspect.StructType)]
+            inner = [fields[step].type for fields in structs if step in fields]
+        found = [member for each in inner for member in members(each)]
+    return found
+
+
+def _explain(kind: type[Any], error: str) -> Invalid:
+    problem, path = cast(re.Match[str], _PROBLEM.fullmatch(error)).groups("")
+    types = _types_at(kind, path)
+    if named := _NAMED_FIELD.fullmatch(problem):
+        if named[1] == "contains unknown":
+            known = [name for each in types if isinstance(each, inspect.StructType) for name in fields_of(each.cls)]
+            return unknown_field(named[2], known, path)
+        field = f"{path}.{named[2]}".lstrip(".")
+        return Invalid(f"`{field}` is required.", field=field)
+    hint = ""
+    if valid := [choice for each in types for choice in choices(each)]:
+        hint = f" Valid names: {', '.join(valid)}."
+    elif "regex" in problem and (described := _in_words(path)):
+        problem = described
+    return Invalid(f"`{path or 'input'}` is not valid. {problem[:200]}.{hint}", field=path)
+
+
+def _in_words(path: str) -> str | None:
+    """A pattern is no help to a person, so the two fields that have one are put in words."""
+    if "approvalRequired" in path:
+        return "A gate is `from->to`, each side a status or `*`, as in `in_review->done`"
+    return "A key starts with a letter or digit, and has only those, `_` and `-`" if path == "key" else None
+
+
+def from_texts(kind: type[Any], pairs: Iterable[tuple[str, Any]]) -> dict[str, Any]:
+    """Give texts, such as a query string's, the types of their fields. A list is separated by commas."""
+    fields = fields_of(kind)
+    data: dict[str, Any] = {}
+    for name, text in pairs:
+        types = tuple(map(type, members(fields[name].type))) if name in fields and isinstance(text, str) else ()
+        if inspect.ListType in types:
+            data.setdefault(name, []).extend(part.strip() for part in text.split(",") if part.strip())
+        elif name in data:
+            raise Invalid(f"`{name[:100]}` is given twice. Give it once.", field=name[:100])
+        elif inspect.BoolType in types:
+            data[name] = {"true": True, "1": True, "false": False, "0": False}.get(text.lower(), text)
+        elif (inspect.IntType in types or inspect.FloatType in types) and (number := _NUMBER.fullmatch(text)):
+            data[name] = float(text) if number[1] else int(text)
+        else:
+            data[name] = text
+    return data

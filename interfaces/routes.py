@@ -1,0 +1,72 @@
+"""Which message each REST route carries. The server, its OpenAPI document and the client all read this."""
+
+from typing import Any, NamedTuple
+
+from ..application.messages import access, attachments, claims, decisions, events, projects, tasks
+from ..application.messages.base import Message
+
+
+class Route(NamedTuple):
+    method: str
+    path: str
+    message: type[Message[Any]]
+
+
+ROUTES = [
+    Route(method, f"/v1{path}", message)
+    for method, path, message in [
+        ("GET", "/me", access.GetMe),
+        ("GET", "/projects", projects.ListProjects),
+        ("POST", "/projects", projects.CreateProject),
+        ("GET", "/projects/{id}", projects.GetProject),
+        ("PATCH", "/projects/{id}", projects.UpdateProject),
+        ("GET", "/projects/{id}/labels", projects.ListLabels),
+        ("POST", "/projects/{id}/labels", projects.CreateLabel),
+        ("GET", "/projects/{id}/board", projects.GetBoard),
+        ("GET", "/tasks", tasks.ListTasks),
+        ("POST", "/tasks", tasks.CreateTask),
+        ("POST", "/tasks/batch", tasks.CreateTasks),
+        ("PATCH", "/tasks/batch", tasks.UpdateTasks),
+        ("GET", "/tasks/{id}", tasks.GetTask),
+        ("PATCH", "/tasks/{id}", tasks.UpdateTask),
+        ("POST", "/tasks/{id}/transition", tasks.TransitionTask),
+        ("POST", "/tasks/claim-next", claims.ClaimNext),
+        ("POST", "/tasks/{id}/claim", claims.ClaimTask),
+        ("POST", "/tasks/{id}/release", claims.ReleaseTask),
+        ("POST", "/tasks/{id}/lease/renew", claims.RenewLease),
+        ("POST", "/tasks/{id}/reclaim", claims.ReclaimTask),
+        ("GET", "/tasks/{id}/attempts", claims.ListAttempts),
+        ("GET", "/tasks/{id}/comments", attachments.ListComments),
+        ("POST", "/tasks/{id}/comments", attachments.AddComment),
+        ("GET", "/tasks/{id}/artifacts", attachments.ListArtifacts),
+        ("POST", "/tasks/{id}/artifacts", attachments.AddArtifact),
+        ("GET", "/tasks/{id}/links", attachments.ListLinks),
+        ("POST", "/tasks/{id}/links", attachments.AddLink),
+        ("DELETE", "/tasks/{id}/links", attachments.RemoveLink),
+        ("GET", "/tasks/{id}/dependencies", attachments.ListDependencies),
+        ("POST", "/tasks/{id}/dependencies", attachments.AddDependency),
+        ("DELETE", "/tasks/{id}/dependencies", attachments.RemoveDependency),
+        ("POST", "/tasks/{id}/labels", attachments.AddLabel),
+        ("DELETE", "/tasks/{id}/labels", attachments.RemoveLabel),
+        ("GET", "/tasks/{id}/approvals", decisions.ListTaskApprovals),
+        ("GET", "/tasks/{id}/reviews", decisions.ListReviews),
+        ("POST", "/tasks/{id}/reviews", decisions.ReviewTask),
+        ("POST", "/tasks/{id}/decompose", decisions.DecomposeTask),
+        ("GET", "/tasks/{id}/plans", decisions.ListPlans),
+        ("POST", "/tasks/{id}/plans", decisions.SubmitPlan),
+        ("GET", "/approvals", decisions.ListApprovals),
+        ("GET", "/approvals/{id}", decisions.GetApproval),
+        ("POST", "/approvals/{id}/decide", decisions.DecideApproval),
+        ("GET", "/inbox", decisions.ListInbox),
+        ("GET", "/queue", claims.ListQueue),
+        ("GET", "/agents", access.ListAgents),
+        ("GET", "/principals", access.ListPrincipals),
+        ("POST", "/principals", access.CreatePrincipal),
+        ("PATCH", "/principals/{id}", access.UpdatePrincipal),
+        ("POST", "/principals/{id}/disable", access.DisablePrincipal),
+        ("GET", "/tokens", access.ListTokens),
+        ("POST", "/tokens", access.CreateToken),
+        ("POST", "/tokens/{id}/revoke", access.RevokeToken),
+        ("GET", "/events", events.ListEvents),
+    ]
+]

@@ -1,0 +1,1 @@
+"""Read models: their tables, how the log fills them, their queries and their views."""

@@ -1,0 +1,223 @@
+"""The names of all listings, and which of them each state is in."""
+
+from typing import Any
+
+from ..domain import instants, limits
+from ..domain.aggregate import State
+from ..domain.approval import ApprovalRecord
+from ..domain.demand import Opening
+from ..domain.ids import ID_LENGTH, digest
+from ..domain.principal import PrincipalState
+from ..domain.project import LabelState, ProjectState
+from ..domain.queue_item import OPEN_STATES, UNTAKEN_MS, QueueItemState
+from ..domain.task import attention, readiness
+from ..domain.task.state import TaskState
+from ..domain.token import TokenState
+from ..domain.values import ItemState, Scope, Status
+
+Entry = tuple[str, str, str | None]
+"""Listing, position, and the project by which the listing can be narrowed."""
+
+PRIORITY_WIDTH = 7
+RANK_WIDTH = PRIORITY_WIDTH + ID_LENGTH
+_LAST_NUMBER = 10**12 - 1
+
+DEADLINES = "deadlines"
+WORKSPACES = "workspaces"
+READY = "ready"
+"""Stands for a status in `by_status`. The listing of `todo` holds only the tasks that are not ready."""
+
+# Tasks in rank order.
+by_status = "status|{}|{}".format
+by_assignee = "assignee|{}".format
+by_accountable = "accountable|{}".format
+subtasks = "subtasks|{}".format
+dated = "dated|{}".format
+linked = "linked|{}".format
+offered = "offered|{}".format
+# Tasks in other orders.
+numbers = "numbers|{}".format
+tree = "tree|{}".format
+dependents = "dependents|{}".format
+running = "running|{}".format
+paused = "paused|{}".format
+inbox = "inbox|{}".format
+# Other aggregates.
+open_item = "open_item|{}".format
+items_in = "items|{}|{}".format
+items_of = "items_of|{}".format
+approvals_in = "approvals|{}|{}".format
+approvals_of = "approvals_of|{}".format
+principals = "principals|{}".format
+agents = "agents|{}".format
+with_role = "role|{}|{}".format
+tokens = "tokens|{}".format
+tokens_of = "tokens_of|{}".format
+admin_tokens = "admin_tokens|{}".format
+with_secret = "secret|{}".format
+projects = "projects|{}".format
+labels = "labels|{}".format
+
+
+def by_label(workspace_id: str, label: str) -> str:
+    return f"label|{workspace_id}|{digest(label)}"
+
+
+def named(workspace_id: str, name: str) -> str:
+    return f"named|{workspace_id}|{digest(name.casefold())}"
+
+
+def keyed(workspace_id: str, key: str) -> str:
+    return f"keyed|{workspace_id}|{digest(key.casefold())}"
+
+
+def open_to(workspace_id: str, kind: str, tool: str, label: str) -> str:
+    """Work that anyone qualified may take, by its first required tool and by each label; "" for none."""
+    return f"open|{workspace_id}|{kind}|{tool and digest(tool)}|{label and digest(label)}"
+
+
+def priority_part(priority: int) -> str:
+    return f"{limits.PRIORITY - priority:07d}"
+
+
+def rank(priority: int, task_id: str) -> str:
+    """Higher priority first, then older first: ids are ordered by time."""
+    return priority_part(priority) + task_id
+
+
+def number_position(number: int) -> str:
+    """Newest first, so that the listing starts with the last number given."""
+    return f"{_LAST_NUMBER - number:012d}"
+
+
+def number_at(position: str) -> int:
+    return _LAST_NUMBER - int(position)
+
+
+def status_listings(workspace_id: str, statuses: list[Status], ready: bool | None) -> list[str]:
+    names: list[str] = [] if ready else list(dict.fromkeys(statuses))
+    if Status.TODO in statuses and ready is not False:
+        names.append(READY)
+    return [by_status(workspace_id, name) for name in names]
+
+
+def opening_of(state: State) -> Opening | None:
+    if isinstance(state, TaskState):
+        return readiness.plain_opening(state)
+    return state.opening() if isinstance(state, QueueItemState) else None
+
+
+def _opening(opening: Opening | None) -> list[Entry]:
+    if opening is None:
+        return []
+    demand, project = opening.demand, opening.project_id
+    position = rank(demand.priority, opening.task_id) + opening.id.removeprefix(opening.task_id)
+    if opening.only_for:
+        return [(offered(opening.only_for), position, None)]
+    tool = demand.tools[0] if demand.tools else ""
+    return [
+        (open_to(opening.workspace_id, demand.kind, tool, label), position, project) for label in ("", *demand.labels)
+    ]
+
+
+def _task(task: TaskState) -> list[Entry]:
+    id, workspace, project = task.id, task.workspace_id, task.project_id
+    position = rank(task.priority, id)
+    found: list[Entry] = [
+        (by_status(workspace, READY if readiness.is_ready(task) else task.status), position, project),
+        (by_accountable(task.accountable), position, project),
+        (numbers(project), number_position(task.number), None),
+    ]
+    found += _opening(readiness.plain_opening(task))
+    if task.assignee:
+        found.append((by_assignee(task.assignee), position, project))
+    if task.parent_id:
+        found += [(subtasks(task.parent_id), position, None), (tree(task.root_id), id, None)]
+    if task.due_at:
+        found.append((dated(workspace), position + task.due_at, project))
+    if task.links:
+        found.append((linked(id), position, project))
+    for label in task.labels:
+        found.append((by_label(workspace, label), position, project))
+    for edge in task.dependencies:
+        found.append((dependents(edge.depends_on_id), id, None))
+    for lease in (task.lease, task.review_lease):
+        if lease:
+            found.append(((running if lease is task.running_lease else paused)(lease.holder), id, None))
+    if deadline := task.deadline():
+        found.append((DEADLINES, deadline + id, None))
+    for concern in attention.concerns(task):
+        found.append((inbox(workspace), f"{concern.since} {concern.subject} {concern.kind}", project))
+    return found
+
+
+def _item(item: QueueItemState) -> list[Entry]:
+    id, project = item.id, item.project_id
+    found: list[Entry] = [
+        (items_in(item.workspace_id, item.state), id, project),
+        (items_of(item.task_id), id, project),
+    ]
+    found += _opening(item.opening())
+    if item.agent_id:
+        found.append((items_of(item.agent_id), id, project))
+    if item.state in OPEN_STATES:
+        found.append((open_item(item.task_id), id, None))
+    if deadline := item.deadline():
+        found.append((DEADLINES, deadline + id, None))
+    if item.state is ItemState.QUEUED:
+        # Listed ahead of time: the inbox is read only up to now, so this needs no timer.
+        since = instants.from_millis(instants.to_millis(item.queued_at) + UNTAKEN_MS)
+        found.append((inbox(item.workspace_id), f"{since} {id} queue", project))
+    return found
+
+
+def _approval(approval: ApprovalRecord) -> list[Entry]:
+    names = (approvals_in(approval.workspace_id, approval.state), approvals_of(approval.task_id))
+    return [(name, approval.id, approval.project_id) for name in names]
+
+
+def _principal(principal: PrincipalState) -> list[Entry]:
+    workspace = principal.workspace_id
+    names = [principals(workspace), named(workspace, principal.name)]
+    if principal.owner:
+        names.append(agents(workspace))
+    if not principal.disabled:
+        names += [with_role(workspace, role) for role in principal.roles]
+    return [(name, principal.id, None) for name in names]
+
+
+def _token(token: TokenState) -> list[Entry]:
+    names = [tokens(token.workspace_id), with_secret(token.digest)]
+    if token.revoked_at is None:
+        names.append(tokens_of(token.principal_id))
+        if Scope.TOKENS in token.scopes:
+            names.append(admin_tokens(token.workspace_id))
+    return [(name, token.id, None) for name in names]
+
+
+def _project(project: ProjectState) -> list[Entry]:
+    id = project.id
+    return [(projects(project.workspace_id), id, id), (keyed(project.workspace_id, project.key), id, None)]
+
+
+def _label(label: LabelState) -> list[Entry]:
+    return [(labels(label.project_id), label.name, None)]
+
+
+def _workspace(workspace: State) -> list[Entry]:
+    return [(WORKSPACES, workspace.id, None)]
+
+
+_ENTRIES: dict[type[State], Any] = {
+    TaskState: _task,
+    QueueItemState: _item,
+    ApprovalRecord: _approval,
+    PrincipalState: _principal,
+    TokenState: _token,
+    ProjectState: _project,
+    LabelState: _label,
+}
+
+
+def of(state: State) -> frozenset[Entry]:
+    return frozenset(_ENTRIES.get(type(state), _workspace)(state))

@@ -1,0 +1,107 @@
+"""Named, ordered lists of aggregates: every index that the board reads by, in one table.
+
+A listing is a name such as `status|default|done`. `entries.py` says which listings a state is in, and at
+which position. Reading the start of a listing is one index seek, whatever the size of the board.
+"""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from . import paging, snapshots
+from .paging import Window
+from .tables import Arguments, Reader, Table
+
+LISTINGS = Table(
+    "listings",
+    {"listing": str, "position": str, "project_id": str, "id": str},
+    key=("listing", "position"),
+    indexes=(("listing", "project_id", "position"),),
+    nullable=frozenset({"project_id"}),
+)
+
+_SEEKS = 64
+"""Past this many pairs of listing and project, one filtered scan for each listing is cheaper."""
+
+
+@dataclass(slots=True)
+class Search:
+    """The entries of some listings, merged by position."""
+
+    listings: Sequence[str]
+    projects: Collection[str] | None = None
+    also_in: list[Sequence[str]] = field(default_factory=list[Sequence[str]])
+    """For each of these, the entry must be in one of its listings too."""
+    shared_width: int | None = None
+    """How much of the position those listings share, if not all of it."""
+    bounds: list[tuple[str, Any]] = field(default_factory=list[tuple[str, Any]])
+    """Further conditions on the entry `l`, each with `{}` for its one parameter."""
+
+    def shared_position(self) -> str:
+        return f"substr(l.position, 1, {self.shared_width})" if self.shared_width else "l.position"
+
+
+def _merged(search: Search, after: str, limit: int, arg: Arguments) -> str:
+    shared = search.shared_position()
+    conditions = [f"l.position > {arg(after)}", *(sql.format(arg(value)) for sql, value in search.bounds)]
+    for names in search.also_in:
+        # A scalar subquery, so that PostgreSQL looks each entry up and never turns this into a join.
+        conditions.append(
+            f"(SELECT 1 FROM listings o WHERE o.listing = ANY({arg(list(names))}) AND o.position = {shared} "
+            "LIMIT 1) = 1"
+        )
+    if search.projects is None:
+        scopes = [""]
+    elif len(search.projects) * len(search.listings) <= _SEEKS:
+        scopes = [f" AND l.project_id = {arg(project)}" for project in search.projects or [""]]
+    else:
+        scopes = [f" AND l.project_id || '' = ANY({arg(list(search.projects))})"]
+    tail, count = " AND ".join(conditions), arg(limit)
+    parts = [
+        f"SELECT l.position, l.id FROM listings l WHERE l.listing = {name}{scope} AND {tail} "
+        f"ORDER BY l.position LIMIT {count}"
+        for name in map(arg, search.listings)
+        for scope in scopes
+    ]
+    if len(parts) == 1:
+        return parts[0]
+    return " UNION ALL ".join(f"SELECT * FROM ({part}) p" for part in parts) + f" ORDER BY 1 LIMIT {count}"
+
+
+async def page(db: Reader, search: Search, window: Window) -> tuple[list[tuple[str, Any]], str | None]:
+    """One page of positions with their aggregates' states, and the cursor of the next."""
+    if not search.listings:
+        return [], None
+    arg = Arguments()
+    entries = _merged(search, window.after(), window.limit + 1, arg)
+    rows = await db.fetch(
+        f"SELECT e.position, e.id, s.topic, {paging.sized('s.state')} FROM ({entries}) e "
+        "CROSS JOIN snapshots s WHERE s.id = e.id ORDER BY e.position",
+        *arg,
+    )
+    rows, cursor = await paging.cut(db, rows, window, "SELECT id, state FROM snapshots WHERE id = ANY($1)", by=1)
+    return [(row[0], snapshots.decode(row[2], row[-1])) for row in rows], cursor
+
+
+async def first(db: Reader, listing: str, limit: int, project_id: str | None = None) -> list[tuple[str, str]]:
+    """The first positions and ids of a listing."""
+    arg = Arguments()
+    search = Search([listing], None if project_id is None else [project_id])
+    return [(position, id) for position, id in await db.fetch(_merged(search, "", limit, arg), *arg)]
+
+
+async def whole(db: Reader, names: Collection[str], limit: int) -> Sequence[Sequence[Any]]:
+    """Listing, position, project and id of the entries of several short listings, in no order."""
+    sql = "SELECT listing, position, project_id, id FROM listings WHERE listing = ANY($1) LIMIT $2"
+    return await db.fetch(sql, list(names), limit)
+
+
+async def find(db: Reader, listing: str, position: str) -> str | None:
+    rows = await db.fetch("SELECT id FROM listings WHERE listing = $1 AND position = $2", listing, position)
+    return rows[0][0] if rows else None
+
+
+async def count(db: Reader, search: Search, limit: int) -> int:
+    """How many entries there are, counting no further than `limit`."""
+    arg = Arguments()
+    return (await db.fetch(f"SELECT count(*) FROM ({_merged(search, '', limit, arg)}) e", *arg))[0][0]

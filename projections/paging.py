@@ -1,0 +1,67 @@
+"""Keyset pages that end at a number of rows or of bytes, whichever comes first."""
+
+import base64
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+from ..domain import limits
+from ..domain.errors import Invalid
+from .tables import Reader, Row
+
+_INLINE_BYTES = 8 * limits.KIB
+_MAX_POSITION = 2**62
+
+
+class Window(NamedTuple):
+    limit: int
+    cursor: str | None = None
+    byte_limit: int = limits.PAGE_BYTES
+
+    def after(self) -> str:
+        try:
+            cursor = self.cursor or ""
+            text = base64.b64decode(cursor + "=" * (-len(cursor) % 4), b"-_", validate=True).decode()
+        except ValueError:
+            raise _bad_cursor() from None
+        if "\0" in text:
+            raise _bad_cursor()
+        return text
+
+    def after_number(self) -> int:
+        text = self.after() or "0"
+        if not (text.isascii() and text.isdigit() and int(text[:20]) < _MAX_POSITION):
+            raise _bad_cursor()
+        return int(text[:20])
+
+
+def _bad_cursor() -> Invalid:
+    return Invalid("`cursor` is not from this list. Pass a page's `nextCursor` as it is.", field="cursor")
+
+
+def cursor_at(position: str | int) -> str:
+    return base64.urlsafe_b64encode(str(position).encode()).decode().rstrip("=")
+
+
+def sized(column: str) -> str:
+    """Select a blob's size and, if it is small, the blob: a page never reads more than it can hold."""
+    return f"length({column}), CASE WHEN length({column}) <= {_INLINE_BYTES} THEN {column} END"
+
+
+async def cut(
+    db: Reader, rows: Sequence[Row], window: Window, large: str, *args: Any, by: int = 0
+) -> tuple[list[Row], str | None]:
+    """Cut `limit + 1` rows, which start with their position and end with `sized`, down to a page.
+
+    `large` selects `(key, blob)` for the list of keys in `$1`; a row's key is its column `by`.
+    """
+    page: list[Row] = []
+    room = window.byte_limit
+    for row in rows[: window.limit]:
+        room -= row[-2]
+        if page and room < 0:
+            break
+        page.append(row)
+    if keys := [row[by] for row in page if row[-1] is None]:
+        blobs = {row[0]: row[1] for row in await db.fetch(large, keys, *args)}
+        page = [row if row[-1] is not None else (*row[:-1], blobs[row[by]]) for row in page]
+    return page, cursor_at(page[-1][0]) if len(page) < len(rows) else None

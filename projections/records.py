@@ -1,0 +1,154 @@
+"""What accumulates on a task: comments, artifacts, links, reviews, plans and attempts.
+
+Each is a table of encoded views in the order of their events, with the few columns that rules look up.
+"""
+
+from collections.abc import Collection
+from typing import Any, Generic, TypeVar
+
+import msgspec
+
+from ..domain.aggregate import Event
+from ..domain.task import events
+from ..domain.values import Attempt, LinkKind
+from . import paging
+from .paging import Window
+from .tables import Reader, Table, Writes
+from .views import ArtifactView, CommentView, LinkView, Page, PlanView, ReviewView
+
+V = TypeVar("V")
+
+
+class Records(Generic[V]):
+    def __init__(
+        self, name: str, view: type[V], /, *indexes: tuple[str, ...], **columns: type[str] | type[int]
+    ) -> None:
+        self.name = name
+        self.table = Table(
+            name,
+            {"task_id": str, "position": int, **columns, "body": bytes},
+            ("task_id", "position"),
+            indexes,
+        )
+        self._decode = msgspec.json.Decoder(view).decode
+
+    def put(self, writes: Writes, task_id: str, position: int, view: V, *columns: Any) -> None:
+        writes.upsert(self.table, task_id, position, *columns, msgspec.json.encode(view))
+
+    async def page(self, db: Reader, task_id: str, window: Window) -> Page[V]:
+        rows = await db.fetch(
+            f"SELECT position, {paging.sized('body')} FROM {self.name} WHERE task_id = $1 AND position > $2 "
+            "ORDER BY position LIMIT $3",
+            task_id,
+            window.after_number(),
+            window.limit + 1,
+        )
+        large = f"SELECT position, body FROM {self.name} WHERE position = ANY($1) AND task_id = $2"
+        rows, cursor = await paging.cut(db, rows, window, large, task_id)
+        return Page([self._decode(row[-1]) for row in rows], cursor)
+
+    async def latest(self, db: Reader, task_id: str, limit: int, **equal: str) -> list[V]:
+        """The newest records whose columns have these values, newest first."""
+        conditions = "".join(f" AND {column} = ${at}" for at, column in enumerate(equal, 3))
+        sql = f"SELECT body FROM {self.name} WHERE task_id = $1{conditions} ORDER BY position DESC LIMIT $2"
+        return [self._decode(row[0]) for row in await db.fetch(sql, task_id, limit, *equal.values())]
+
+    async def of_tasks(self, db: Reader, task_ids: Collection[str]) -> list[V]:
+        sql = f"SELECT body FROM {self.name} WHERE task_id = ANY($1) ORDER BY task_id, position"
+        return [self._decode(row[0]) for row in await db.fetch(sql, list(task_ids))]
+
+
+COMMENTS = Records(
+    "comments", CommentView, ("task_id", "id", "position"), ("task_id", "kind", "position"), id=str, kind=str
+)
+ARTIFACTS = Records("artifacts", ArtifactView, ("task_id", "name", "position"), name=str, version=int)
+LINKS = Records("links", LinkView, ("ref", "task_id", "position"), id=str, kind=str, ref=str)
+REVIEWS = Records("reviews", ReviewView)
+PLANS = Records("plans", PlanView)
+ATTEMPTS = Records("attempts", Attempt)
+TABLES = tuple(each.table for each in (COMMENTS, ARTIFACTS, LINKS, REVIEWS, PLANS, ATTEMPTS))
+
+
+def comment_view(event: events.CommentAdded, workspace_id: str) -> CommentView:
+    head = (event.id, workspace_id, event.originator_id, event.actor)
+    return CommentView(*head, event.body, event.kind, event.reply_to, event.created_at)
+
+
+def artifact_view(event: events.ArtifactAdded, workspace_id: str) -> ArtifactView:
+    head = (event.id, workspace_id, event.originator_id, event.actor)
+    return ArtifactView(*head, event.name, event.media_type, event.content, event.artifact_version, event.at)
+
+
+def link_view(event: events.LinkAdded, workspace_id: str) -> LinkView:
+    return LinkView(event.id, workspace_id, event.originator_id, event.kind, event.ref, event.title)
+
+
+def review_view(event: events.ReviewAdded, workspace_id: str) -> ReviewView:
+    head = (event.id, workspace_id, event.originator_id, event.actor)
+    return ReviewView(*head, event.action, event.comment, event.loop_count, event.at)
+
+
+def project(event: Event, workspace_id: str, writes: Writes) -> None:
+    task_id, position = event.originator_id, event.originator_version
+    match event:
+        case events.TaskTransitioned(ended=ended) | events.LeaseEnded(ended=ended) if ended:
+            ATTEMPTS.put(writes, task_id, ended.number, ended)
+        case events.TaskClaimed(lease=lease) | events.ReviewClaimed(lease=lease):
+            attempt = Attempt(lease.attempt, lease.holder, lease.kind, lease.started_at)
+            ATTEMPTS.put(writes, task_id, lease.attempt, attempt)
+        case events.CommentAdded():
+            COMMENTS.put(writes, task_id, position, comment_view(event, workspace_id), event.id, event.kind.value)
+        case events.ArtifactAdded():
+            view = artifact_view(event, workspace_id)
+            ARTIFACTS.put(writes, task_id, position, view, event.name, event.artifact_version)
+        case events.LinkAdded():
+            LINKS.put(
+                writes,
+                task_id,
+                position,
+                link_view(event, workspace_id),
+                event.id,
+                event.kind.value,
+                event.ref,
+            )
+        case events.LinkRemoved():
+            writes.delete(LINKS.table, task_id, event.added_in)
+        case events.ReviewAdded():
+            REVIEWS.put(writes, task_id, position, review_view(event, workspace_id))
+        case events.PlanSubmitted():
+            head = (event.id, workspace_id, task_id, event.actor)
+            PLANS.put(
+                writes,
+                task_id,
+                position,
+                PlanView(*head, event.summary, event.items, event.approval_id, event.at),
+            )
+        case _:
+            pass
+
+
+async def comment_kind(db: Reader, task_id: str, comment_id: str) -> str | None:
+    rows = await db.fetch("SELECT kind FROM comments WHERE task_id = $1 AND id = $2", task_id, comment_id)
+    return rows[0][0] if rows else None
+
+
+async def artifact_version(db: Reader, task_id: str, name: str) -> int:
+    sql = "SELECT version FROM artifacts WHERE task_id = $1 AND name = $2 ORDER BY position DESC LIMIT 1"
+    return next((row[0] for row in await db.fetch(sql, task_id, name)), 0)
+
+
+async def artifact_names(db: Reader, task_id: str, limit: int) -> list[str]:
+    sql = "SELECT DISTINCT name FROM artifacts WHERE task_id = $1 ORDER BY name LIMIT $2"
+    return [row[0] for row in await db.fetch(sql, task_id, limit)]
+
+
+async def find_link(
+    db: Reader, task_id: str, id: str | None, kind: LinkKind | None, ref: str | None
+) -> tuple[int, LinkView] | None:
+    """A link by id, or else by kind and ref, with its position."""
+    sql = "SELECT position, body FROM links WHERE "
+    if id:
+        rows = await db.fetch(sql + "task_id = $1 AND id = $2", task_id, id)
+    else:
+        rows = await db.fetch(sql + "ref = $1 AND task_id = $2 AND kind = $3", ref, task_id, kind)
+    return next(((position, msgspec.json.decode(body, type=LinkView)) for position, body in rows), None)

@@ -1,0 +1,77 @@
+"""How a read model declares its tables, reads them, and asks for rows to be written."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from enum import Enum, auto
+from typing import Any, Protocol
+
+Row = Sequence[Any]
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    name: str
+    columns: Mapping[str, type[str] | type[int] | type[bytes]]
+    key: tuple[str, ...]
+    indexes: tuple[tuple[str, ...], ...] = ()
+    """An index leaves out the rows in which a `nullable` column of it is null."""
+    unique: tuple[tuple[str, ...], ...] = ()
+    nullable: frozenset[str] = frozenset()
+    append_only: bool = False
+
+
+class Op(Enum):
+    """In the order in which they are carried out."""
+
+    DELETE = auto()
+    """Each row is a key."""
+    INSERT = auto()
+    UPSERT = auto()
+    ADD = auto()
+    """Add the last column to what the key already has."""
+
+
+class Reader(Protocol):
+    async def fetch(self, sql: str, *args: Any) -> Sequence[Row]:
+        """Run SQL that both engines accept. Parameters are `$1`, `$2`; a list goes in `= ANY($1)`."""
+        ...
+
+
+@dataclass(slots=True)
+class Writes:
+    """Rows to write. Of several writes to one key, what they add up to is kept."""
+
+    inserts: dict[Table, list[Row]] = field(default_factory=dict[Table, list[Row]])
+    keyed: dict[Table, dict[Row, Row | None]] = field(default_factory=dict[Table, dict[Row, Row | None]])
+    sums: dict[Table, dict[Row, int]] = field(default_factory=dict[Table, dict[Row, int]])
+
+    def insert(self, table: Table, *row: Any) -> None:
+        self.inserts.setdefault(table, []).append(row)
+
+    def upsert(self, table: Table, *row: Any) -> None:
+        """The table's key must be its first columns."""
+        self.keyed.setdefault(table, {})[row[: len(table.key)]] = row
+
+    def delete(self, table: Table, *key: Any) -> None:
+        self.keyed.setdefault(table, {})[key] = None
+
+    def add(self, table: Table, key: Row, amount: int) -> None:
+        sums = self.sums.setdefault(table, {})
+        sums[key] = sums.get(key, 0) + amount
+
+    def statements(self) -> list[tuple[Table, Op, list[Row]]]:
+        found = [(table, Op.INSERT, rows) for table, rows in self.inserts.items()]
+        for table, rows in self.keyed.items():
+            found.append((table, Op.DELETE, [key for key, row in rows.items() if row is None]))
+            found.append((table, Op.UPSERT, [row for row in rows.values() if row is not None]))
+        for table, sums in self.sums.items():
+            found.append((table, Op.ADD, [(*key, amount) for key, amount in sums.items()]))
+        return sorted((statement for statement in found if statement[2]), key=lambda each: each[1].value)
+
+
+class Arguments(list[Any]):
+    """Collects the parameters of a statement that is put together from parts."""
+
+    def __call__(self, value: Any) -> str:
+        self.append(value)
+        return f"${len(self)}"

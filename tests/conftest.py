@@ -1,0 +1,79 @@
+"""Fixtures. Whatever uses `place` runs once on each database."""
+
+import os
+
+import httpx
+import pytest
+
+from callboard.application.call import Call
+from callboard.application.messages.access import FoundWorkspace
+from callboard.infrastructure import logs
+from tests.support import postgres
+from tests.support.api import Api
+from tests.support.boards import Place, open_app
+from tests.support.servers import Server
+
+
+def pytest_configure():
+    logs.configure("warning")
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    report = yield
+    if report.skipped and os.environ.get("CI"):
+        report.outcome, report.longrepr = "failed", f"CI allows no skipped test: {report.longrepr}"
+    return report
+
+
+@pytest.fixture(scope="session")
+def cluster():
+    if postgres.programs() is None:
+        pytest.skip(postgres.INSTALL)
+    with postgres.Cluster() as running:
+        yield running
+
+
+@pytest.fixture(scope="session", params=["sqlite", "postgres"])
+def new_place(request, tmp_path_factory):
+    """Makes empty stores of one engine."""
+    cluster = request.getfixturevalue("cluster") if request.param == "postgres" else None
+    return lambda: Place(tmp_path_factory.mktemp("board"), cluster and cluster.new_database())
+
+
+@pytest.fixture
+def place(new_place):
+    return new_place()
+
+
+@pytest.fixture
+async def app(place):
+    async with open_app(place) as running:
+        yield running
+
+
+@pytest.fixture
+async def admin(app):
+    """The admin of an in-process board with no project yet."""
+    return await app.workspace()
+
+
+@pytest.fixture(scope="session")
+def shared_server(new_place):
+    """One real server for each engine, as starting one takes seconds. Tests share it through `live`."""
+    place = new_place()
+    with Server(place) as server:
+        server.place = place
+        yield server
+
+
+@pytest.fixture
+async def live(shared_server):
+    """The admin of a new, empty workspace on the shared real server, which is at `live.url`."""
+    async with shared_server.place.site().board() as board:
+        founding = await board.send(FoundWorkspace(name="test", admin_name="admin"), Call(None))
+    limits = httpx.Limits(max_connections=None)
+    async with httpx.AsyncClient(base_url=shared_server.url, timeout=70, limits=limits) as http:
+        admin = Api(http, founding.secret, founding.principal.id, founding.token.id)
+        admin.url = shared_server.url
+        yield admin

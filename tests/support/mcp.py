@@ -1,0 +1,40 @@
+"""An agent on the official MCP client."""
+
+import json
+from contextlib import asynccontextmanager
+
+import httpx2
+from mcp import Client
+from mcp.client.streamable_http import streamable_http_client
+
+GENERATIONS = ["legacy", "2026-07-28"]
+
+
+class Tools:
+    def __init__(self, client):
+        self.client = client
+
+    async def raw(self, name, /, **arguments):
+        """Whether the call failed, and its one JSON text block."""
+        result = await self.client.call_tool(name, arguments)
+        (block,) = result.content
+        return bool(result.is_error), json.loads(block.text)
+
+    async def call(self, name, /, **arguments):
+        failed, answer = await self.raw(name, **arguments)
+        assert not failed, answer
+        return answer
+
+    async def refusal(self, name, /, **arguments):
+        failed, answer = await self.raw(name, **arguments)
+        assert failed, answer
+        return answer["error"]
+
+
+@asynccontextmanager
+async def connect(url, secret, generation="2026-07-28"):
+    async with (
+        httpx2.AsyncClient(headers={"Authorization": f"Bearer {secret}"}, timeout=70) as http,
+        Client(streamable_http_client(f"{url}/mcp", http_client=http), mode=generation) as client,
+    ):
+        yield Tools(client)
