@@ -1,10 +1,9 @@
 """Sends messages to a board over REST."""
 
-import asyncio
-import random
+import math
 import secrets
-import time
-from collections.abc import AsyncIterator
+from collections.abc import AsyncGenerator, AsyncIterator
+from contextlib import aclosing
 from typing import Any, Self, TypeVar
 from urllib.parse import quote
 
@@ -12,15 +11,18 @@ import httpx
 import msgspec
 
 from ...application.messages.base import Command, Message, Paged, answer_type
-from ...projections.views import ErrorBody, Page
+from ...application.messages.events import ListEvents
+from ...projections.views import EventView, Page
 from ..routes import ROUTES
-from .errors import BoardError, Unreachable
+from . import stream
+from .errors import Unreachable, error_of, no_answer
+from .retries import Retries
 
 R = TypeVar("R")
 
 _ROUTES = {route.message: route for route in ROUTES}
+# A stream sends a comment every 15 s, so this much silence means a dead connection there too.
 _ANSWER_SECONDS = 30
-_PASSING = (502, 503, 504)
 
 
 class Client:
@@ -51,26 +53,16 @@ class Client:
     async def send_raw(self, message: Message[Any], *, version: int | None = None, key: str | None = None) -> bytes:
         """As `send`, answering with the JSON as it came."""
         request = self.request_for(message, version, key)
-        give_up_at, pause = None, 0.05
+        retries = Retries(self.patience)
         while True:
             try:
                 response = await self.http.send(request)
             except httpx.TransportError as error:
-                failure = Unreachable(f"No answer from {self.url}: {str(error) or type(error).__name__}")
-                wait = random.uniform(pause / 2, pause)
-            else:
-                if response.status_code == 200:
-                    return response.content
-                failure = error_of(response)
-                if response.status_code not in _PASSING:
-                    raise failure
-                asked = response.headers.get("Retry-After", "")
-                wait = int(asked) if asked.isdecimal() else pause
-            give_up_at = give_up_at or time.monotonic() + self.patience
-            if time.monotonic() + wait > give_up_at:
-                raise failure
-            await asyncio.sleep(wait)
-            pause = min(pause * 2, 1)
+                await retries.after(no_answer(self.url, error))
+                continue
+            if response.status_code == 200:
+                return response.content
+            await retries.after(error_of(response))
 
     async def items(self, query: Paged[Page[R]]) -> AsyncIterator[R]:
         """Every item of a list, page after page."""
@@ -81,6 +73,31 @@ class Client:
             if page.next_cursor is None:
                 return
             query = msgspec.structs.replace(query, cursor=page.next_cursor)
+
+    async def events(self, query: ListEvents | None = None) -> AsyncGenerator[EventView]:
+        """Every event after `query.after`, once and in order, for ever.
+
+        `patience` bounds the first connection only. After that it reconnects for as long as the board is away.
+        """
+        query = query or ListEvents()
+        retries = Retries(self.patience)
+        while True:
+            request = self.request_for(query)
+            request.headers["Accept"] = stream.MEDIA_TYPE
+            failure = Unreachable(f"{self.url} ended the stream.")
+            try:
+                async with aclosing(await self.http.send(request, stream=True)) as response:
+                    if response.status_code == 200 and stream.MEDIA_TYPE in response.headers.get("Content-Type", ""):
+                        retries = Retries(math.inf)
+                        async for event in stream.read_events(response.aiter_bytes()):
+                            query = msgspec.structs.replace(query, after=event.seq)
+                            yield event
+                    else:
+                        await response.aread()
+                        failure = error_of(response)
+            except httpx.TransportError as error:
+                failure = no_answer(self.url, error)
+            await retries.after(failure)
 
     def request_for(self, message: Message[Any], version: int | None = None, key: str | None = None) -> httpx.Request:
         method, path, _ = _ROUTES[type(message)]
@@ -99,12 +116,3 @@ class Client:
         return self.http.build_request(
             method, path, content=msgspec.json.encode(fields), headers=headers, timeout=timeout
         )
-
-
-def error_of(response: httpx.Response) -> BoardError:
-    try:
-        error = msgspec.json.decode(response.content, type=ErrorBody).error
-    except msgspec.DecodeError:
-        message = f"{response.url.netloc.decode()} answered {response.status_code}, and not as a Callboard does."
-        return BoardError(response.status_code, "unavailable", message)
-    return BoardError(response.status_code, error.code, error.message, error.details)

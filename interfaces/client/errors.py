@@ -2,6 +2,11 @@
 
 from typing import Any
 
+import httpx
+import msgspec
+
+from ...projections.views import ErrorBody
+
 
 class BoardError(Exception):
     """The board refused. `code` is the wire's, such as `lease_lost`."""
@@ -9,6 +14,7 @@ class BoardError(Exception):
     def __init__(self, status: int, code: str, message: str, details: dict[str, Any] | None = None) -> None:
         super().__init__(f"{code}: {message}")
         self.status, self.code, self.message, self.details = status, code, message, details or {}
+        self.retry_after: int | None = None
 
 
 class Unreachable(BoardError):
@@ -16,3 +22,19 @@ class Unreachable(BoardError):
 
     def __init__(self, message: str) -> None:
         super().__init__(503, "unavailable", message)
+
+
+def error_of(response: httpx.Response) -> BoardError:
+    try:
+        body = msgspec.json.decode(response.content, type=ErrorBody).error
+        error = BoardError(response.status_code, body.code, body.message, body.details)
+    except msgspec.DecodeError:
+        message = f"{response.url.netloc.decode()} answered {response.status_code}, and not as a Callboard does."
+        error = BoardError(response.status_code, "unavailable", message)
+    if (asked := response.headers.get("Retry-After", "")).isdecimal():
+        error.retry_after = int(asked)
+    return error
+
+
+def no_answer(url: str, error: httpx.TransportError) -> Unreachable:
+    return Unreachable(f"No answer from {url}: {str(error) or type(error).__name__}")

@@ -1,0 +1,30 @@
+"""When to try a call again."""
+
+import asyncio
+import random
+import time
+
+from .errors import BoardError, Unreachable
+
+_PASSING = (502, 503, 504)
+_FIRST_PAUSE, _LONGEST_PAUSE = 0.05, 1.0
+
+
+class Retries:
+    """The pauses of one call. `patience` counts from its first failure, so a long wait does not use it up."""
+
+    def __init__(self, patience: float) -> None:
+        self._patience, self._pause = patience, _FIRST_PAUSE
+        self._give_up_at: float | None = None
+
+    async def after(self, failure: BoardError) -> None:
+        """Returns when it is time to try again, or raises the failure."""
+        if not isinstance(failure, Unreachable) and failure.status not in _PASSING:
+            raise failure
+        wait = max(failure.retry_after or 0, random.uniform(self._pause / 2, self._pause))
+        if self._give_up_at is None:
+            self._give_up_at = time.monotonic() + self._patience
+        if time.monotonic() + wait > self._give_up_at:
+            raise failure
+        self._pause = min(self._pause * 2, _LONGEST_PAUSE)
+        await asyncio.sleep(wait)
