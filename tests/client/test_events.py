@@ -30,7 +30,7 @@ async def test_a_stream_ends_with_the_refusal_when_its_token_is_revoked(live):
     agent = await live.agent()
     async with Client(live.url, agent.secret) as client, asyncio.timeout(30):
         with pytest.raises(BoardError) as refused:
-            async for event in client.events():
+            async for event in client.events(ListEvents(type=["project_created"])):
                 assert event.type == "project_created"
                 await live.post(f"/tokens/{agent.token_id}/revoke")
     assert refused.value.code == "unauthorized"
