@@ -1,0 +1,67 @@
+"""What commands print: tables and text for a terminal, JSON for anything else."""
+
+import re
+import sys
+from collections.abc import Iterable, Mapping, Sequence
+from typing import TYPE_CHECKING
+
+import click
+import msgspec
+
+if TYPE_CHECKING:
+    from rich.console import RenderableType
+
+# C0 and C1 controls but tab and line feed, line and paragraph separators, bidirectional overrides, lone surrogates.
+_CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+def printable(text: str) -> str:
+    """Spell out each character that a terminal would obey, as JSON spells it."""
+    return _CONTROL.sub(lambda found: f"\\u{ord(found[0]):04x}", text.replace("\r\n", "\n"))
+
+
+def one_line(value: object) -> str:
+    return "" if value is None else re.sub("[\t\n]+", " ", printable(str(value)))
+
+
+def say(text: str = "") -> None:
+    click.echo(printable(text))
+
+
+def note(text: str) -> None:
+    """For the person at the terminal, and never for the pipe."""
+    click.echo(printable(text), err=True)
+
+
+def print_json(value: object) -> None:
+    """One line, or indented on a terminal. Bytes are JSON already."""
+    body = value if isinstance(value, bytes) else msgspec.json.encode(value)
+    if sys.stdout.isatty():
+        body = msgspec.json.format(body, indent=2)
+    click.echo(printable(body.decode()).encode())
+
+
+def print_table(headers: Sequence[str], rows: Iterable[Sequence[object]], empty: str = "None.") -> None:
+    """On a narrow terminal the widest columns wrap."""
+    from rich.table import Column, Table
+    from rich.text import Text
+
+    table = Table(*(Column(header, overflow="fold") for header in headers), box=None, pad_edge=False)
+    for row in rows:
+        table.add_row(*(Text(one_line(cell)) for cell in row))
+    draw(table if table.row_count else Text(printable(empty)))
+
+
+def print_fields(fields: Mapping[str, object]) -> None:
+    """Names and values side by side, less those with no value."""
+    shown = {name: one_line(value) for name, value in fields.items() if value not in (None, "")}
+    width = max(map(len, shown), default=0)
+    for name, value in shown.items():
+        click.echo(f"{click.style(name.ljust(width), bold=True)}  {value}")
+
+
+def draw(picture: "RenderableType") -> None:
+    """Users' text in `picture` must be `printable` already."""
+    from rich.console import Console
+
+    Console(markup=False, emoji=False, highlight=False).print(picture)
