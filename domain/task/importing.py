@@ -1,0 +1,62 @@
+"""How a task from elsewhere is recognised, and in which state it arrives."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from ..instants import Instant
+from ..values import FINAL, BlockedReason, Status
+from . import shifts
+from .aggregate import Task
+from .events import TaskUpdated
+from .state import TaskState
+
+INCOMPLETE = "Some of its subtasks are not imported yet. If the import has stopped, run it again."
+
+
+class Namesake(NamedTuple):
+    """A task on the board that links to a source, and the title that it had there."""
+
+    task: TaskState
+    title: str | None
+
+
+def recognise(
+    namesakes: Iterable[Namesake], title: str, created_at: Instant | None, *, unique: bool
+) -> Namesake | None:
+    """Many lists have a task 1, so a source id needs a second witness: the title, or the moment of creation."""
+    namesakes = list(namesakes)
+    # A bare date is shared by too many tasks to tell one.
+    moment = None if created_at is None or created_at.endswith("T00:00:00.000Z") else created_at
+    witnessed = [each for each in namesakes if each.title == title]
+    witnessed += [each for each in namesakes if each.task.created_at == moment]
+    return next(iter(witnessed or (namesakes if unique and moment is None else ())), None)
+
+
+def may_stand_under(parent: Status, subtask: Status) -> bool:
+    """Nothing is open under a task that is done or canceled. A task can fail with subtasks open."""
+    return subtask in FINAL or parent not in (Status.DONE, Status.CANCELED)
+
+
+def is_incomplete(task: TaskState) -> bool:
+    return task.blocked_reason is BlockedReason.MANUAL and task.status_message == INCOMPLETE
+
+
+def hold(task: Task) -> None:
+    """A human's block keeps the task and all below it from being ready, and lists it in the inbox."""
+    shifts.shift(task, Status.BLOCKED, INCOMPLETE, reason=BlockedReason.MANUAL, by_human=True)
+
+
+def settle(task: Task, status: Status, reason: BlockedReason | None, message: str, progress: str) -> None:
+    """Give the task the status that it had. Neither a lease nor a plan that waits for a decision comes along."""
+    if status is Status.IN_PROGRESS:
+        status = Status.TODO
+    if status is not Status.BLOCKED:
+        reason = None
+    elif reason in (None, BlockedReason.PLAN):
+        reason = BlockedReason.MANUAL
+    elif reason is BlockedReason.SUBTASKS:
+        task.update(TaskUpdated(planned=True))
+    if status is Status.TODO and task.state.status is Status.TODO:
+        task.update(TaskUpdated(status_message=message, progress=progress))
+    else:
+        shifts.shift(task, status, message, reason=reason, progress=progress, by_human=status is not Status.FAILED)

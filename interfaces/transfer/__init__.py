@@ -1,0 +1,1 @@
+"""Moving tasks in and out: a reader for each format, the checked plan, its calls, and the export."""
