@@ -2,8 +2,8 @@
 
 import math
 import secrets
-from collections.abc import AsyncGenerator, AsyncIterator
-from contextlib import aclosing
+from collections.abc import AsyncGenerator, AsyncIterator, Callable
+from contextlib import aclosing, asynccontextmanager
 from typing import Any, Self, TypeVar
 from urllib.parse import quote
 
@@ -11,11 +11,13 @@ import httpx
 import msgspec
 
 from ...application.messages.base import Command, Message, Paged, answer_type
+from ...application.messages.claims import ClaimNext, ClaimTask
 from ...application.messages.events import ListEvents
 from ...projections.views import EventView, Page
 from ..routes import ROUTES
 from . import stream
-from .errors import Unreachable, error_of, no_answer
+from .claim import Claim, ask
+from .errors import BoardError, Unreachable, error_of, no_answer
 from .retries import Retries
 
 R = TypeVar("R")
@@ -32,6 +34,7 @@ class Client:
         self, url: str, token: str, *, patience: float = 10, transport: httpx.AsyncBaseTransport | None = None
     ) -> None:
         self.url, self.patience = url.rstrip("/"), patience
+        self.on_retry: Callable[[BoardError], object] = lambda _: None
         self.http = httpx.AsyncClient(
             base_url=self.url,
             headers={"Authorization": f"Bearer {token}"},
@@ -58,11 +61,13 @@ class Client:
             try:
                 response = await self.http.send(request)
             except httpx.TransportError as error:
-                await retries.after(no_answer(self.url, error))
-                continue
-            if response.status_code == 200:
-                return response.content
-            await retries.after(error_of(response))
+                failure = no_answer(self.url, error)
+            else:
+                if response.status_code == 200:
+                    return response.content
+                failure = error_of(response)
+            await retries.after(failure)
+            self.on_retry(failure)
 
     async def items(self, query: Paged[Page[R]]) -> AsyncIterator[R]:
         """Every item of a list, page after page."""
@@ -98,6 +103,19 @@ class Client:
             except httpx.TransportError as error:
                 failure = no_answer(self.url, error)
             await retries.after(failure)
+
+    @asynccontextmanager
+    async def claim(self, message: ClaimNext | ClaimTask) -> AsyncGenerator[Claim | None]:
+        """Hold a task for the length of the block.
+
+        None means no work: there was none, the claim waits at a gate, or it was over before its answer came.
+        """
+        result = await ask(self, message)
+        if result is None:
+            yield None
+            return
+        async with Claim(self, result) as claim:
+            yield None if claim.loss else claim
 
     def request_for(self, message: Message[Any], version: int | None = None, key: str | None = None) -> httpx.Request:
         method, path, _ = _ROUTES[type(message)]

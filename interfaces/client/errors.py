@@ -16,6 +16,11 @@ class BoardError(Exception):
         self.status, self.code, self.message, self.details = status, code, message, details or {}
         self.retry_after: int | None = None
 
+    @property
+    def passing(self) -> bool:
+        """The board is down or overloaded, so the same call may work later."""
+        return self.status in (429, 502, 503, 504)
+
 
 class Unreachable(BoardError):
     """No answer came, retries included. A write may or may not have happened."""

@@ -1,12 +1,11 @@
 """When to try a call again."""
 
-import asyncio
 import random
 import time
+from asyncio import sleep
 
-from .errors import BoardError, Unreachable
+from .errors import BoardError
 
-_PASSING = (502, 503, 504)
 _FIRST_PAUSE, _LONGEST_PAUSE = 0.05, 1.0
 
 
@@ -19,7 +18,7 @@ class Retries:
 
     async def after(self, failure: BoardError) -> None:
         """Returns when it is time to try again, or raises the failure."""
-        if not isinstance(failure, Unreachable) and failure.status not in _PASSING:
+        if not failure.passing:
             raise failure
         wait = max(failure.retry_after or 0, random.uniform(self._pause / 2, self._pause))
         if self._give_up_at is None:
@@ -27,4 +26,4 @@ class Retries:
         if time.monotonic() + wait > self._give_up_at:
             raise failure
         self._pause = min(self._pause * 2, _LONGEST_PAUSE)
-        await asyncio.sleep(wait)
+        await sleep(wait)

@@ -1,0 +1,245 @@
+"""A claim that keeps its lease alive."""
+
+import asyncio
+import secrets
+import time
+from collections.abc import Callable
+from contextlib import aclosing, suppress
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, Self, TypeVar
+
+from msgspec.structs import replace
+
+from ...application.messages.base import Message, TaskCommand
+from ...application.messages.claims import ClaimTask, ReleaseTask, RenewLease
+from ...domain.values import ROLE_FOR, Outcome, WorkKind
+from ...projections.views import ClaimResult, TaskView
+from .errors import BoardError
+from .history import History, Standing
+
+if TYPE_CHECKING:
+    from .client import Client
+
+R = TypeVar("R")
+
+RELEASE_SECONDS = 5.0
+_REPLAY_SECONDS = 1.0
+_LEAST_TRY_SECONDS = 1.5
+_FROZEN_SECONDS = 0.5
+_PAUSE_SECONDS = 0.2
+
+
+@dataclass(frozen=True)
+class Loss:
+    """Why a claim is over. `outcome` is None if the board did not say: it was out of reach, or refused the token."""
+
+    message: str
+    outcome: Outcome | None = None
+    by_holder: bool = False
+
+
+def _token_of(result: ClaimResult) -> str | None:
+    """None for a claim that waits at a gate."""
+    if result.item and result.item.kind is WorkKind.REVIEW:
+        return result.item.lease_token
+    return result.task.lease.token if result.task.lease and result.approval is None else None
+
+
+def _kind_of(result: ClaimResult) -> WorkKind:
+    return result.item.kind if result.item else WorkKind.WORK
+
+
+async def ask(client: "Client", message: Message[Any]) -> ClaimResult | None:
+    """Send a claim. If the caller is cancelled while the answer is on its way, what was granted is given back."""
+    key = secrets.token_hex(16)
+    try:
+        return await client.send(message, key=key)
+    except asyncio.CancelledError:
+        with suppress(BoardError, TimeoutError):
+            async with asyncio.timeout(_REPLAY_SECONDS):
+                result = await client.send(message, key=key)
+            if result:
+                await Claim(client, result).leave()
+        raise
+
+
+class Claim:
+    """Entering confirms the lease, as a claim's answer may be old: look at `loss` before you start.
+
+    Only durations on this machine's clock are used, so it does not matter whether the board's clock agrees.
+    """
+
+    def __init__(self, client: "Client", result: ClaimResult) -> None:
+        self.task: TaskView = result.task
+        self.item, self.brief, self.kind = result.item, result.brief, _kind_of(result)
+        self.token = _token_of(result) or ""
+        self.loss = None if self.token else Loss("the claim waits for an approval")
+        self.on_new_token: Callable[[str], object] = lambda _: None
+        """Called when a lease that lapsed has been claimed again."""
+        self._client, self._history = client, History(self.task.id)
+        self._released = not self.token
+        self._claiming_again = False
+        self._renewed_at = time.monotonic()
+        self._lost, self._lapsed, self._regaining = asyncio.Event(), asyncio.Event(), asyncio.Lock()
+        self._keepers: list[asyncio.Task[None]] = []
+
+    async def __aenter__(self) -> Self:
+        try:
+            if self.loss is None:
+                await self.refresh()
+            if self.loss is None:
+                self._keepers.append(asyncio.create_task(self._watch()))
+                await self._renew()
+                self._keepers.append(asyncio.create_task(self._keep()))
+        except BaseException:
+            await self.leave()
+            raise
+        return self
+
+    async def __aexit__(self, _: object, error: BaseException | None, __: object) -> None:
+        # Without a failed attempt and its backoff, a task that crashes its worker would be taken again at once.
+        failed = isinstance(error, Exception)
+        await self.leave(f"The worker raised {type(error).__name__}." if failed else None, retry=failed)
+
+    @property
+    def holds(self) -> bool:
+        """Whether the lease lives, as far as has been heard."""
+        return not self._released and self._history.standing(self.token).outcome is None
+
+    async def lost(self) -> Loss:
+        """Returns when the claim is over, whoever ended it."""
+        while self.loss is None:
+            await self._lost.wait()
+        return self.loss
+
+    async def send(self, command: TaskCommand[R], *, version: int | None = None) -> R:
+        """A write on the claimed task, with the lease token. A lease that only lapsed is claimed again first."""
+        while True:
+            token = self.token
+            try:
+                return await self._client.send(replace(command, lease_token=token), version=version)
+            except BoardError as error:
+                if error.code != "lease_lost" or not await self._regain(token):
+                    raise
+
+    async def refresh(self) -> Standing:
+        """Ask the board where the lease stands, without waiting for the stream to tell."""
+        async for event in self._client.items(self._history.rest()):
+            self._history.add(event)
+        return self._judge()
+
+    async def release(self, message: str | None = None, *, retry: bool = False) -> None:
+        """Does nothing if the lease has ended already."""
+        if not self.holds:
+            return
+        try:
+            await self._client.send(ReleaseTask(id=self.task.id, lease_token=self.token, message=message, retry=retry))
+            self._lose(Loss("it was released", Outcome.RETRY if retry else Outcome.RELEASED, by_holder=True))
+        except BoardError as error:
+            if error.code != "lease_lost":
+                raise
+        self._released = True
+
+    async def leave(self, message: str | None = None, *, retry: bool = False) -> None:
+        """Stop renewing, and release. If the board cannot be told, the lease is left to expire."""
+        for keeper in self._keepers:
+            keeper.cancel()
+        await asyncio.gather(*self._keepers, return_exceptions=True)
+        with suppress(BoardError, TimeoutError):
+            async with asyncio.timeout(RELEASE_SECONDS):
+                await self.release(message, retry=retry)
+        self._released = True
+        self._lose(Loss("the claim was left", by_holder=True))
+
+    def _lose(self, loss: Loss) -> None:
+        self.loss = self.loss or loss
+        self._lost.set()
+
+    def _judge(self) -> Standing:
+        standing = self._history.standing(self.token)
+        if standing.lapsed:
+            self._lapsed.set()
+        # While claiming again, the later claim that the stream shows may be our own.
+        elif standing.outcome and not self._claiming_again:
+            self._lose(Loss(f"its lease ended ({standing.outcome})", standing.outcome, standing.ended_by_holder))
+        return standing
+
+    async def _watch(self) -> None:
+        while self.loss is None:
+            try:
+                async with aclosing(self._client.events(self._history.rest())) as events:
+                    async for event in events:
+                        self._history.add(event)
+                        self._judge()
+            except BoardError as error:
+                if not error.passing:
+                    self._lose(Loss(str(error)))
+                await asyncio.sleep(_PAUSE_SECONDS)
+
+    async def _keep(self) -> None:
+        while self.loss is None:
+            ttl = self._history.standing(self.token).ttl
+            with suppress(TimeoutError):
+                async with asyncio.timeout(ttl and self._renewed_at + ttl / 3 - time.monotonic()):
+                    await self._lapsed.wait()
+            self._lapsed.clear()
+            if self.loss is None:
+                await self._renew_in_time(ttl or 0)
+
+    async def _renew_in_time(self, ttl: float) -> None:
+        ends = max(self._renewed_at + ttl, time.monotonic() + _LEAST_TRY_SECONDS)
+        while self.loss is None:
+            try:
+                # One connection that hangs must not use up the whole lease.
+                async with asyncio.timeout(min(ends - time.monotonic(), max(ttl / 3, _LEAST_TRY_SECONDS))):
+                    await self._renew()
+                return
+            except (TimeoutError, BoardError):
+                late = time.monotonic() - ends
+            if late > _FROZEN_SECONDS:
+                # This process was suspended, which says nothing about the board.
+                ends = time.monotonic() + _LEAST_TRY_SECONDS
+            elif late >= 0:
+                self._lose(Loss("the board was out of reach for longer than the lease"))
+            else:
+                await asyncio.sleep(min(_PAUSE_SECONDS, -late))
+
+    async def _renew(self) -> None:
+        """Raises only if the board is out of reach. The lease counts from the request, which errs on the safe side."""
+        asked_at = time.monotonic()
+        try:
+            await self.send(RenewLease(id=self.task.id))
+            self._renewed_at = asked_at
+        except BoardError as error:
+            if error.passing:
+                raise
+            self._lose(Loss(str(error)))
+
+    async def _regain(self, token: str) -> bool:
+        """After `token` was refused. True if there is a newer one to try."""
+        async with self._regaining:
+            if self.token == token and not self._released:
+                standing = await self.refresh()
+                if standing.lapsed or self._claiming_again:
+                    # Stays set if no answer comes: the next try learns under the same key whether this one won.
+                    self._claiming_again = True
+                    await self._claim_again(standing.ttl)
+                    self._claiming_again = False
+                    await self.refresh()
+        return self.token != token
+
+    async def _claim_again(self, ttl: float | None) -> None:
+        message = ClaimTask(id=self.task.id, lease_ttl=round(ttl * 1000) if ttl else None)
+        try:
+            result = await self._client.send(message, key=f"after-{self.token}")
+        except BoardError as error:
+            if error.passing:
+                raise
+            return self._lose(Loss(f"its lease expired. {error.message}", Outcome.EXPIRED))
+        token = _token_of(result)
+        if token is None or ROLE_FOR[_kind_of(result)] is not ROLE_FOR[self.kind]:
+            self._lose(Loss("its lease expired, and the task now waits for something else", Outcome.EXPIRED))
+            return await Claim(self._client, result).leave()
+        self.token, self.task, self.item = token, result.task, result.item
+        self.on_new_token(token)
+        return None

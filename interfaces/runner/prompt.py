@@ -1,0 +1,56 @@
+"""What the command reads on stdin."""
+
+from ..client import Claim, WorkKind
+
+_WORK = """\
+Do this task now. The board is told of your progress and your result for you.
+
+- When the work is complete, end with a short summary of what you did and exit with status 0.
+- If you cannot complete it, exit with another status, and it is tried again later. If it can never be completed:
+  `callboard task move failed --message "WHY"`.
+- If you need a human's answer: `callboard task comment --kind question "QUESTION"`, then exit. The task is run
+  again with the answer.
+- To report progress: `callboard task progress "TEXT"`.
+- To attach a result: `callboard task artifact NAME --file FILE`."""
+
+_PLAN = """\
+Plan this task; do not do it. Ending without a plan counts as a failed attempt.
+
+- Submit subtasks as JSON on stdin. `dependsOn` holds 0-based positions in `items`:
+
+```sh
+callboard task plan --file - <<'END'
+{"summary": "WHY THIS SPLIT", "items": [
+  {"title": "First step", "description": "All that its worker needs to know"},
+  {"title": "Second step", "dependsOn": [0]}]}
+END
+```
+
+- If the task needs no splitting, submit `"items": []`.
+- If you need a human's answer: `callboard task comment --kind question "QUESTION"`, then exit."""
+
+_REVIEW = """\
+Review the plan or the work on this task; change nothing. Ending without a verdict counts as a failed attempt.
+
+- To see the task and its links: `callboard task show --include links`.
+- To list what its worker attached: `callboard task artifacts`. To read one, add `--name NAME`.
+- To approve: `callboard task review approve --comment "WHY"`.
+- To reject: `callboard task review reject --comment "WHAT TO CHANGE"`."""
+
+_HOW = {WorkKind.WORK: _WORK, WorkKind.REWORK: _WORK, WorkKind.PLAN: _PLAN, WorkKind.REVIEW: _REVIEW}
+
+
+def prompt(claim: Claim, branch: str | None) -> str:
+    task = claim.task
+    # The brief's first line repeats the title.
+    parts = [f"# {task.key}: {task.title}", task.description, claim.brief.partition("\n")[2]]
+    if branch:
+        parts += ["## Checkout", f"You are in a git worktree for this task alone. Its work belongs on `{branch}`."]
+    parts += [
+        "## How to report",
+        _HOW[claim.kind],
+        "These commands need no further flags. If you use the board's MCP tools instead, give them "
+        f'`id` "{task.key}" and `leaseToken` "{claim.token}"; should that token be refused, the current one is in the '
+        "file that $CALLBOARD_LEASE_FILE names. Do not claim other tasks.",
+    ]
+    return "\n\n".join(part.strip("\n") for part in parts if part.strip()) + "\n"

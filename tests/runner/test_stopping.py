@@ -1,0 +1,113 @@
+"""Work that must stop, stops: the command and all that it started."""
+
+import os
+import signal
+import subprocess
+
+import pytest
+
+from tests.client.relay import Relay
+from tests.runner.rig import SQLITE_ONLY, STUBBORN, alive, artifacts, eventually, outcomes, reaches, until
+
+pytestmark = SQLITE_ONLY
+
+
+async def test_a_cancel_sends_term_and_then_kill_without_waiting_for_a_renewal(live, task, agent, rig):
+    script = (
+        "(trap '' TERM; touch deaf; exec sleep 120) & trap 'touch termed' TERM; "
+        f"{until('deaf')}; echo working; echo $$ $! > pids.new; mv pids.new pids; while :; do wait; done"
+    )
+    runner = rig.start(live.url, agent, script, "--once", "--lease", "1h")
+    pids = await rig.pids()
+    await runner.says("| working")
+    await reaches_progress(live, task)
+    await live.move(task, "canceled")
+    assert await runner.exit() == 0
+    assert not alive(pids) and (rig.folder / "termed").exists()
+    assert (await live.task(task))["status"] == "canceled"
+    assert await artifacts(live, task) == {"output.log": "working\n"}
+
+
+async def reaches_progress(api, task):
+    """After this the runner changes the task no more, so a human's version holds."""
+
+    async def shown():
+        return (await api.task(task))["progress"]
+
+    await eventually(shown)
+
+
+async def test_a_reclaim_stops_the_command(live, task, agent, rig):
+    runner = rig.start(live.url, agent, STUBBORN, "--once", "--lease", "1h")
+    pids = await rig.pids()
+    await reaches_progress(live, task)
+    await live.write(task, "/reclaim")
+    assert await runner.exit() == 0
+    assert not alive(pids)
+    assert await outcomes(live, task) == ["reclaimed"]
+
+
+async def test_a_revoked_token_stops_the_command_and_the_runner(live, task, agent, rig):
+    runner = rig.start(live.url, agent, STUBBORN, "--lease", "1h")
+    pids = await rig.pids()
+    await live.post(f"/tokens/{agent.token_id}/revoke")
+    assert await runner.exit() == 1
+    assert not alive(pids) and "unauthorized" in runner.said()
+
+
+async def test_a_cancel_that_overtakes_the_claims_answer_means_the_work_never_starts(live, task, agent, rig):
+    async with Relay(live.url) as relay:
+        relay.hold(b'"brief"')
+        runner = rig.start(relay.url, agent, "touch $CALLBOARD_TASK", "--once")
+        await eventually(relay.holding.is_set)
+        await live.move(task, "canceled")
+        await live.create()
+        relay.let_go()
+        assert await runner.exit() == 0
+    assert [path.name for path in rig.folder.iterdir()] == ["API-2"]
+
+
+@pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGTERM])
+async def test_ctrl_c_stops_the_command_and_releases_at_no_cost(live, task, agent, rig, how):
+    runner = rig.start(live.url, agent, STUBBORN, "--concurrency", "2")
+    pids = await rig.pids()
+    os.killpg(runner.process.pid, how)
+    assert await runner.exit() == 0
+    assert not alive(pids)
+    after = await live.task(task)
+    assert (after["status"], after["lease"], after["attempts"], after["notBefore"]) == ("todo", None, 0, None)
+
+
+async def test_a_second_ctrl_c_does_not_wait_for_a_board_that_is_away(live, task, agent, rig):
+    async with Relay(live.url) as relay:
+        runner = rig.start(relay.url, agent, STUBBORN)
+        pids = await rig.pids()
+        relay.cut()
+        runner.process.send_signal(signal.SIGINT)
+        await runner.says("stopped: the runner was stopped")
+
+        def gone():
+            runner.process.send_signal(signal.SIGINT)
+            return runner.process.poll() is not None
+
+        await eventually(gone)
+    assert not alive(pids) and "Traceback" not in runner.said()
+
+
+async def test_a_runner_that_is_killed_takes_its_command_along_and_the_lease_expires(live, task, agent, rig):
+    runner = rig.start(live.url, agent, STUBBORN, "--lease", "2")
+    pids = await rig.pids()
+    os.killpg(runner.process.pid, signal.SIGKILL)
+    await eventually(lambda: not alive(pids))
+    await reaches(live, task, "todo")
+    assert (await outcomes(live, task))[-1] == "expired"
+
+
+async def test_a_supervisor_that_is_killed_leaves_no_command_either(live, task, agent, rig):
+    runner = rig.start(live.url, agent, STUBBORN, "--once")
+    pids = await rig.pids()
+    await runner.says("| working")
+    os.kill(int(subprocess.check_output(["ps", "-o", "ppid=", "-p", pids[0]])), signal.SIGKILL)
+    assert await runner.exit() == 0
+    assert not alive(pids)
+    assert await outcomes(live, task) == ["retry"]
