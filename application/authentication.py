@@ -4,12 +4,21 @@ from collections.abc import Sequence
 
 from ..domain.actor import Actor
 from ..domain.errors import Unauthorized
+from ..domain.instants import Instant
 from ..domain.principal import PrincipalState
 from ..domain.token import TokenState, actor_of, hash_of
 from ..projections import entries, listings, log, snapshots
 from ..projections.log import Record
 from ..projections.tables import Reader
 from .clock import Clock
+
+
+async def actor_now(db: Reader, token_id: str, principal_id: str, now: Instant) -> Actor:
+    """Who a token acts as, by what is stored."""
+    found = {state.id: state for state, _, _ in await snapshots.fetch(db, (token_id, principal_id))}
+    token, principal = found[token_id], found[principal_id]
+    assert isinstance(token, TokenState) and isinstance(principal, PrincipalState)
+    return actor_of(token, principal, now)
 
 
 class Authenticator:
@@ -35,11 +44,7 @@ class Authenticator:
         return actor
 
     async def again(self, token_id: str, principal_id: str) -> Actor:
-        """Who a token acts as right now."""
-        found = {state.id: state for state, _, _ in await snapshots.fetch(self._db, (token_id, principal_id))}
-        token, principal = found[token_id], found[principal_id]
-        assert isinstance(token, TokenState) and isinstance(principal, PrincipalState)
-        return actor_of(token, principal, self._clock.now())
+        return await actor_now(self._db, token_id, principal_id, self._clock.now())
 
     def notice(self, records: Sequence[Record]) -> None:
         if any(record.topic in log.CHANGED_ACCESS_TOPICS for record in records):

@@ -78,7 +78,10 @@ class Batch:
 
     async def reader(self) -> Reader:
         """The database, with every accepted command of this batch written."""
-        self.cache.new_bytes += await self.pending.write(self.tx)
+        statements, size = self.pending.take()
+        self.cache.new_bytes += size
+        if statements:
+            await self.tx.write(statements)
         return self.tx
 
     async def accept(
@@ -115,7 +118,7 @@ class Batch:
             record.hash = cache.hashes[workspace] = chain.hash_of(cache.hashes[workspace], record)
             self.records.append(record)
             pending.writes.insert(log.LOG, *astuple(record))
-            pending.add_event(event, workspace)
+            pending.add_event(event, state)
             if record.topic in log.CHANGED_ACCESS_TOPICS:
                 cache.actors.clear()
         for snapshot in changed:

@@ -2,14 +2,13 @@
 
 import asyncio
 import time
-from collections.abc import AsyncGenerator, Awaitable, Callable
+from collections.abc import AsyncGenerator
 from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass
 from random import Random
 from typing import Any, TypeVar, cast
 
 import msgspec
-import structlog
 
 from ..domain.actor import Actor
 from ..domain.errors import Unavailable
@@ -19,12 +18,16 @@ from .authentication import Authenticator
 from .batch import Batch
 from .call import NOTHING, Answer, Call
 from .clock import Clock
-from .follower import Follower, Published
+from .follower import Follower
 from .handlers import HANDLERS
+from .history import Replays
+from .loops import Step, repeating
+from .messages.audit import ExportAuditLog
 from .messages.base import Command, Message, answer_type
 from .messages.claims import ClaimNext
 from .messages.events import ListEvents
-from .ports import Store, StoreDown, StoreUnusable
+from .messages.webhooks import CreateWebhook
+from .ports import Courier, Store, StoreUnusable
 from .presence import Presence
 from .reading import Reading
 from .waiters import Waiter, Waiters
@@ -37,8 +40,6 @@ R = TypeVar("R")
 _TIMER_SECONDS = 0.2
 _HOUSEKEEPING_SECONDS = 1.0
 _PRUNED_AT_ONCE = 5_000
-
-_log = structlog.get_logger()
 
 
 @dataclass(frozen=True)
@@ -56,11 +57,14 @@ class Board:
         self.presence = Presence()
         self.authenticator = Authenticator(store, clock)
         self.waits = Waits(self.authenticator, clock)
-        self._waiters = Waiters()
-        self.follower = Follower(store, self._waiters, seq)
+        self.waiters = Waiters()
+        self.follower = Follower(store, self.waiters, seq)
         self.follower.listeners += [self.authenticator.notice, self.presence.notice, self.waits.notice]
         self.writer = Writer(store, clock, Surroundings(self.presence, random), self._publish)
         self._behind = asyncio.Event()
+        self._replays = Replays()
+        self.courier: Courier | None = None
+        self.open_streams = 0
 
     @classmethod
     @asynccontextmanager
@@ -70,18 +74,15 @@ class Board:
         """On leaving, every accepted command is answered first."""
         clock = clock or Clock()
         await schema.prepare(store)
-        seq, millis = await schema.check_head(store, store, clock)
+        seq, millis, _ = await schema.check_head(store, store, clock)
         board = cls(store, options, clock, random or Random(), seq)
         await board.presence.refresh(store, millis)
         writing = asyncio.create_task(board.writer.run())
-        loops = [asyncio.create_task(_repeat(step)) for step in board._steps()]
         try:
-            yield board
+            async with repeating(board._steps()):
+                yield board
         finally:
             board.waits.end_all()
-            for loop in loops:
-                loop.cancel()
-            await asyncio.gather(*loops, return_exceptions=True)
             with suppress(Unavailable):
                 await board._save_presence(everything=True)
             board.writer.close()
@@ -101,6 +102,8 @@ class Board:
             call.actor.require(*message.SCOPES)
         if isinstance(message, ClaimNext) and message.wait_seconds:
             return await self._claim_when_there_is_work(message, call)
+        if isinstance(message, CreateWebhook) and self.courier:
+            await self.courier.check(message.url)  # It may look a name up, which is no work for under the lock.
         return await self.writer.submit(message, call)
 
     async def send(self, message: Message[R], call: Call) -> R:
@@ -114,14 +117,23 @@ class Board:
         assert call.actor is not None, "a query needs a caller"
         call.actor.require(*query.SCOPES)
         size = self.options.max_page_size
-        return Reading(self.store, call, call.actor, self.clock.millis(), size, self.presence, self.waits)
+        return Reading(
+            self.store, call, call.actor, self.clock.millis(), size, self.presence, self.waits, self._replays
+        )
 
     @asynccontextmanager
-    async def stream(self, query: ListEvents, call: Call) -> AsyncGenerator[AsyncGenerator[list[Published]]]:
+    async def stream(self, query: ListEvents, call: Call) -> AsyncGenerator[AsyncGenerator[streams.Run]]:
         """Entering refuses what must be refused; after that the stream only ends."""
         selection = await queries.events.selection(query, self.reading(query, call))
         with self.waits.open(call, selection.reader.workspace_id) as wait:
-            yield streams.follow(self.store, self.follower, wait, selection, query.after)
+            self.open_streams += 1
+            try:
+                yield streams.follow(self.store, self.follower, wait, selection, query.after)
+            finally:
+                self.open_streams -= 1
+
+    async def audit_log(self, query: ExportAuditLog, call: Call) -> AsyncGenerator[bytes]:
+        return await queries.audit.export(query, self.reading(query, call))
 
     async def check_ready(self) -> None:
         try:
@@ -133,7 +145,7 @@ class Board:
         assert call.actor is not None
         ends = time.monotonic() + command.wait_seconds
         wish = await commands.claims.wish_of(command, self.reading(command, call))
-        waiters, millis = self._waiters, self.clock.millis()
+        waiters, millis = self.waiters, self.clock.millis()
         with self.waits.open(call) as wait:
             waiter = call.waiter = Waiter(wait, wish, self.presence.note(call.actor, millis))
             waiter.use.waits[waiter] = (wish, millis + int(command.wait_seconds * 1000))
@@ -157,7 +169,7 @@ class Board:
         if not self.follower.offer(batch.records, batch.states.values()):
             self._behind.set()
 
-    def _steps(self) -> list[Callable[[], Awaitable[None]]]:
+    def _steps(self) -> list[Step]:
         return [self._listen, self._follow, self._fire_timers, self._keep_house] if self.options.background else []
 
     async def _listen(self) -> None:
@@ -198,17 +210,3 @@ class Board:
             before = self.clock.millis() - retention
             while await idempotency.older_than(self.store, before, 1):
                 await self.writer.chore(forget)
-
-
-async def _repeat(step: Callable[[], Awaitable[None]]) -> None:
-    """A background loop outlives any failure of its step."""
-    while True:
-        try:
-            await step()
-        except Unavailable as error:
-            cause = error.cause if isinstance(error, StoreDown) else error.message
-            _log.warning("background step will be retried", step=step.__name__, cause=cause)
-            await asyncio.sleep(0.5)
-        except Exception:
-            _log.exception("background step failed", step=step.__name__)
-            await asyncio.sleep(1)

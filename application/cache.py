@@ -63,6 +63,7 @@ class Cache:
         self.actors: dict[str, Actor] = {}
         self.new_bytes = 0
         self.new_rows = 0
+        self._rebuilds = 0
 
     def clear(self) -> None:
         self._forget(list(self.snapshots))
@@ -75,8 +76,11 @@ class Cache:
         self.hashes.clear()
         self.actors.clear()
 
-    async def catch_up(self, db: Reader, seq: int) -> None:
+    async def catch_up(self, db: Reader, seq: int, rebuilds: int) -> None:
         """Forget whatever another process has changed since this one last held the lock."""
+        if rebuilds != self._rebuilds:
+            self._rebuilds = rebuilds
+            self.clear()
         if seq != self.seq:
             few = self.seq >= 0 and 0 < seq - self.seq <= _SNAPSHOTS
             self._forget(await log.originators(db, self.seq) if few else list(self.snapshots))

@@ -1,10 +1,20 @@
-"""The hash that chains each workspace's events. Stored hashes depend on this recipe for ever."""
+"""The hash that chains each workspace's events, and the check of a chain. Stored hashes fix the recipe for ever."""
 
+from collections.abc import Callable, Iterable
 from hashlib import sha256
 
+import msgspec
+
+from ..domain.errors import BrokenChain
+from ..domain.workspace import LogRestored
+from ..projections import log
 from ..projections.log import Record
+from ..projections.tables import Reader
+from ..projections.views import AuditLine
 
 GENESIS = "0" * 64
+
+_decode = msgspec.json.Decoder(AuditLine).decode
 
 
 def hash_of(previous: str, record: Record) -> str:
@@ -15,3 +25,69 @@ def hash_of(previous: str, record: Record) -> str:
         f"{sha256(r.payload).hexdigest()}"
     )
     return sha256(lines.encode()).hexdigest()
+
+
+def lines_of(records: Iterable[Record], previous: str) -> bytes:
+    lines: list[AuditLine] = []
+    for r in records:
+        place = (r.seq, r.workspace_id, r.project_id, r.task_id, r.originator_id, r.originator_version)
+        lines.append(AuditLine(*place, r.topic, r.actor, r.owner, r.at, previous, r.hash, msgspec.Raw(r.payload)))
+        previous = r.hash
+    return msgspec.json.Encoder().encode_lines(lines)
+
+
+class Verifier:
+    """Takes events in order, and raises `BrokenChain` at the first that is not as it was written."""
+
+    def __init__(self, noted_head: str | None = None) -> None:
+        self.events = 0
+        self.heads: dict[str, tuple[int, str]] = {}
+        self._unseen_head = noted_head
+        self._seq = 0
+
+    async def take_store(self, db: Reader, progress: Callable[[int], object]) -> None:
+        async for records in log.runs(db):
+            self.take_stored(records)
+            progress(len(records))
+
+    def take_stored(self, records: Iterable[Record]) -> None:
+        """A store has every workspace's events, so its positions leave no gap but the jump of a restore."""
+        for record in records:
+            if record.seq != self._seq + 1 and record.topic != LogRestored.TOPIC:
+                raise BrokenChain(f"Event {self._seq + 1} was removed: the next is {record.seq}.", seq=self._seq + 1)
+            self._take(record, self._last(record.workspace_id)[1])
+
+    def take_line(self, text: bytes) -> None:
+        try:
+            line = _decode(text)
+        except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
+            raise BrokenChain(f"The line after event {self._seq} is not an event: {error}", after=self._seq) from None
+        seq, last = self._last(line.workspace_id)
+        if line.previous != last and hash_of(line.previous, Record.of_line(line)) == line.hash:
+            which = f"Event {seq + 1} was" if line.seq == seq + 2 else "An event was"
+            raise BrokenChain(
+                f"{which} removed or reordered: event {line.seq} does not follow "
+                f"{f'event {seq}' if seq else 'the start of the log'}.",
+                seq=line.seq,
+                after=seq,
+            )
+        self._take(Record.of_line(line), last, intact=line.previous == last)
+
+    def _last(self, workspace_id: str) -> tuple[int, str]:
+        return self.heads.get(workspace_id, (0, GENESIS))
+
+    def _take(self, record: Record, previous: str, *, intact: bool = True) -> None:
+        if not intact or hash_of(previous, record) != record.hash:
+            raise BrokenChain(f"Event {record.seq} was changed or moved: its hash does not match.", seq=record.seq)
+        self.heads[record.workspace_id] = (record.seq, record.hash)
+        self.events, self._seq = self.events + 1, record.seq
+        if record.hash == self._unseen_head:
+            self._unseen_head = None
+
+    def finish(self) -> None:
+        if self._unseen_head:
+            raise BrokenChain(
+                f"No event has the hash that was noted. The log was cut after event {self._seq}, or rewritten."
+            )
+        if not self.events:
+            raise BrokenChain("There are no events. Even a new board has some, so this is not a whole log.")

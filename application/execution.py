@@ -18,6 +18,7 @@ from .idempotency import Stored
 from .messages.base import Command, TaskCommand
 from .messages.claims import ClaimNext
 from .messages.decisions import DecideApproval
+from .messages.importing import ImportTasks
 from .messages.projects import CreateLabel, UpdateProject
 from .messages.tasks import TransitionTask
 from .reactions import react
@@ -83,7 +84,7 @@ async def _replay(work: UnitOfWork, submission: Submission, stored: Stored) -> A
         await lookup.task(work, command.id)
     elif isinstance(command, DecideApproval):
         await lookup.approval(work, command.id)
-    elif isinstance(command, UpdateProject | CreateLabel):
+    elif isinstance(command, UpdateProject | CreateLabel | ImportTasks):
         await lookup.project(work, command.id)
     if stored.request != submission.request:
         raise IdempotencyMismatch("This idempotency key was used for another request. Use a new key for each.")

@@ -11,6 +11,7 @@ from ..domain.principal import PrincipalState
 from ..domain.project import ProjectState
 from ..domain.task.state import TaskState
 from ..domain.token import TokenState
+from ..domain.webhook import WebhookState
 from ..projections import entries
 
 S = TypeVar("S", bound=State)
@@ -61,14 +62,18 @@ async def only_project(source: Source) -> ProjectState:
     return await project(source, ids[0])
 
 
-async def task(source: Source, name: str) -> TaskState:
+async def find_task(source: Source, name: str) -> TaskState | None:
     found = await _by_id(source, TaskState, name)
     if found is None:
         key, _, number = name.rpartition("-")
         if number.isascii() and number.isdigit() and len(number) < 12 and (home := await _project(source, key)):
             id = await source.id_at(entries.numbers(home.id), entries.number_position(int(number)))
             found = await _by_id(source, TaskState, id)
-    return _found(found, "task", name)
+    return found
+
+
+async def task(source: Source, name: str) -> TaskState:
+    return _found(await find_task(source, name), "task", name)
 
 
 async def find_principal(source: Source, name: str) -> PrincipalState | None:
@@ -95,3 +100,9 @@ async def token(source: Source, id: str) -> TokenState:
 
 async def approval(source: Source, id: str) -> ApprovalRecord:
     return _found(await _by_id(source, ApprovalRecord, id), "approval", id)
+
+
+async def webhook(source: Source, id: str) -> WebhookState:
+    found = await _by_id(source, WebhookState, id)
+    seen = found and not found.deleted and source.actor.covers((found.project_id,) if found.project_id else None)
+    return _found(found if seen else None, "webhook", id)

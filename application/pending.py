@@ -5,10 +5,9 @@ import msgspec
 from ..domain.aggregate import Event, State
 from ..projections import models, snapshots
 from ..projections.listings import LISTINGS
-from ..projections.tables import Writes
+from ..projections.tables import Statement, Writes
 from .cache import Snapshot
 from .listing_edits import ListingEdits
-from .ports import Transaction
 
 
 class Pending:
@@ -17,16 +16,16 @@ class Pending:
         self.edits = ListingEdits()
         self._changes: dict[str, tuple[State | None, Snapshot]] = {}
 
-    def add_event(self, event: Event, workspace_id: str) -> None:
+    def add_event(self, event: Event, state: State) -> None:
         for project in models.ON_EVENT:
-            project(event, workspace_id, self.writes)
+            project(event, state, self.writes)
 
     def add_change(self, old: State | None, new: Snapshot) -> None:
         earlier = self._changes.get(new.state.id)
         self._changes[new.state.id] = (earlier[0] if earlier else old, new)
 
-    async def write(self, tx: Transaction) -> int:
-        """Write the rows and start afresh. Returns the size of the snapshots among them."""
+    def take(self) -> tuple[list[Statement], int]:
+        """The writes so far, and the size of the snapshots among them. It then starts afresh."""
         writes, size = self.writes, 0
         for id, (old, new) in self._changes.items():
             state = msgspec.json.encode(new.state)
@@ -41,6 +40,4 @@ class Pending:
             else:
                 writes.delete(LISTINGS, listing, position)
         self.writes, self.edits, self._changes = Writes(), ListingEdits(), {}
-        if statements := writes.statements():
-            await tx.write(statements)
-        return size
+        return writes.statements(), size

@@ -1,11 +1,12 @@
 """What the application needs from a database."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Awaitable, Callable, Iterable, Sequence
 from contextlib import AbstractAsyncContextManager
 from typing import Protocol
 
 from ..domain.errors import Unavailable
-from ..projections.tables import Op, Reader, Row, Table
+from ..projections.tables import Reader, Statement, Table
+from ..projections.words import TextIndex
 
 
 class StoreDown(Unavailable):
@@ -24,16 +25,18 @@ class StoreUnusable(Exception):
 
 
 class Transaction(Reader, Protocol):
-    async def write(self, statements: Sequence[tuple[Table, Op, list[Row]]]) -> None: ...
+    async def write(self, statements: Sequence[Statement]) -> None: ...
 
     async def create(self, tables: Iterable[Table]) -> None:
         """Make those of the tables that do not exist."""
         ...
 
-    async def drop(self, tables: Iterable[Table]) -> None: ...
+    async def drop(self, names: Iterable[str]) -> None: ...
+
+    async def rename(self, table: Table, name: str) -> None: ...
 
 
-class Store(Reader, Protocol):
+class Store(Reader, TextIndex, Protocol):
     clock_sql: str
     """An expression for the database's time, in milliseconds since 1970."""
 
@@ -52,3 +55,21 @@ class Store(Reader, Protocol):
         ...
 
     async def close(self) -> None: ...
+
+
+Post = Callable[[str, bytes, float], Awaitable[str | None]]
+"""Sends a message's id and body within so many seconds. Returns what went wrong, if anything did."""
+
+
+class Courier(Protocol):
+    async def check(self, url: str) -> None:
+        """Refuse a URL that can be seen to be out of bounds."""
+        ...
+
+    def route(self, url: str, secret: str) -> AbstractAsyncContextManager[Post]: ...
+
+
+class Meter(Protocol):
+    def command(self, name: str, outcome: str, seconds: float) -> None: ...
+
+    def batch(self, size: int) -> None: ...

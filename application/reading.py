@@ -14,6 +14,7 @@ from ..projections.paging import Window
 from ..projections.views import Page
 from . import lookup
 from .call import Call
+from .history import Replays
 from .messages.base import Paged
 from .ports import Store
 from .presence import Presence
@@ -32,6 +33,7 @@ class Reading:
     max_page_size: int
     presence: Presence
     waits: Waits
+    replays: Replays
 
     @property
     def now(self) -> Instant:

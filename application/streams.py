@@ -15,19 +15,28 @@ _CHUNK = 1_000
 _CHUNK_BYTES = limits.MIB
 
 
+class Run(list[Published]):
+    """Events in order. Without any it is a heartbeat."""
+
+    position = 0
+    """How far the log has been read, which may be past the last of these events."""
+
+
 async def follow(
     db: Reader, follower: Follower, wait: Wait, selection: Selection, position: int
-) -> AsyncGenerator[list[Published]]:
-    """Runs of events, in order. An empty run is a heartbeat. Raises `Unauthorized` when the token ends."""
+) -> AsyncGenerator[Run]:
+    """Raises `Unauthorized` when the token ends."""
     beat_at = time.monotonic() + HEARTBEAT_SECONDS
     while not wait.over:
         if position >= follower.position:
             await wait.sleep(beat_at - time.monotonic())
-        run: list[Published] = []
+        else:
+            await wait.pause()
+        run = Run()
         if (recent := follower.after(position, _CHUNK)) is None:
             until = follower.position
             records, more = await log.read(db, position, _CHUNK, selection, until, _CHUNK_BYTES)
-            run, position = list(map(Published, records)), records[-1].seq if more else until
+            run, position = Run(map(Published, records)), records[-1].seq if more else until
         else:
             room = _CHUNK_BYTES
             for each in recent:
@@ -39,4 +48,5 @@ async def follow(
         await wait.check_token()
         if run or time.monotonic() >= beat_at:
             beat_at = time.monotonic() + HEARTBEAT_SECONDS
+            run.position = position
             yield run

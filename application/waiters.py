@@ -48,6 +48,9 @@ class Waiters:
     def __bool__(self) -> bool:
         return bool(self._of)
 
+    def __len__(self) -> int:
+        return sum(map(len, self._groups.values()))
+
     def add(self, waiter: Waiter) -> None:
         actor = waiter.wait.actor
         waiter.group = (actor.workspace_id, actor.project_ids, actor.roles, actor.tools, waiter.wish)

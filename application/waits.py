@@ -39,9 +39,7 @@ class Wait:
     async def sleep(self, seconds: float) -> bool:
         """True if woken, now or since the last sleep; False if the time ran out."""
         await self.check_token()
-        if self._hang_up and self._watcher is None:
-            self._watcher = asyncio.ensure_future(self._hang_up())
-            self._watcher.add_done_callback(self.end)
+        self._watch()
         if expires_at := self.actor.expires_at:
             seconds = min(seconds, (instants.to_millis(expires_at) + 1 - self._clock.millis()) / 1000)
         try:
@@ -53,6 +51,17 @@ class Wait:
         self._woken.clear()
         await self.check_token()
         return woken
+
+    def _watch(self) -> None:
+        if self._hang_up and self._watcher is None:
+            self._watcher = asyncio.ensure_future(self._hang_up())
+            self._watcher.add_done_callback(self.end)
+
+    async def pause(self) -> None:
+        """Between two parts of a long answer: lets others run, and notices a caller that has gone."""
+        self._watch()
+        await asyncio.sleep(0)
+        await self.check_token()
 
     async def check_token(self) -> None:
         actor = self.actor

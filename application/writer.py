@@ -1,9 +1,10 @@
 """The one writer of a process. It runs all waiting commands in one transaction, and answers after the commit."""
 
 import asyncio
+import time
 from collections import deque
 from collections.abc import Awaitable, Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import structlog
@@ -16,7 +17,7 @@ from .call import NOTHING, Answer, Call
 from .clock import Clock
 from .execution import Submission
 from .messages.base import Command
-from .ports import Store, StoreDown, StoreUnusable
+from .ports import Meter, Store, StoreDown, StoreUnusable
 from .timers import Timers
 from .work import Surroundings
 
@@ -36,6 +37,7 @@ class _Job:
     done: "asyncio.Future[Answer] | None"
     timer_id: str | None = None
     outcome: Answer | Exception = NOTHING
+    arrived: float = field(default_factory=time.monotonic)
 
 
 class Writer:
@@ -46,6 +48,11 @@ class Writer:
         self._wake = asyncio.Event()
         self._closing = False
         self.timers = Timers(around)
+        self.meter: Meter | None = None
+
+    @property
+    def queued(self) -> int:
+        return len(self._queue)
 
     def submit(self, command: Command[Any], call: Call) -> Awaitable[Answer]:
         if len(self._queue) >= QUEUE_LIMIT:
@@ -105,6 +112,8 @@ class Writer:
         else:
             self._cache.trim()
             self._publish(batch)
+        if self.meter:
+            _measure(self.meter, jobs)
         for job in jobs:
             if job.done and not job.done.cancelled():
                 if isinstance(job.outcome, Exception):
@@ -114,8 +123,8 @@ class Writer:
 
     async def _commit(self, jobs: list[_Job], *, with_timers: bool) -> Batch:
         async with self._store.write() as tx:
-            seq, millis = await schema.check_head(tx, self._store, self._clock)
-            await self._cache.catch_up(tx, seq)
+            seq, millis, rebuilds = await schema.check_head(tx, self._store, self._clock)
+            await self._cache.catch_up(tx, seq, rebuilds)
             batch = Batch(tx, self._cache, millis)
             if with_timers:
                 jobs[:0] = [_Job(self.timers.chore(id), None, id) for id in await self.timers.due(batch)]
@@ -137,3 +146,14 @@ class Writer:
                     job.outcome = refusal
             await batch.reader()
         return batch
+
+
+def _measure(meter: Meter, jobs: list[_Job]) -> None:
+    now, size = time.monotonic(), 0
+    for job in jobs:
+        if isinstance(job.work, Submission):
+            size += 1
+            outcome = "ok" if isinstance(job.outcome, Answer) else getattr(job.outcome, "code", Refusal.code)
+            meter.command(type(job.work.command).__name__, outcome, now - job.arrived)
+    if size:
+        meter.batch(size)

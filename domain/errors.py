@@ -51,6 +51,10 @@ class InvalidTransition(Refusal):
     code, status = "invalid_transition", 409
 
 
+class BrokenChain(Refusal):
+    code, status = "broken_chain", 409
+
+
 class VersionMismatch(Refusal):
     code, status = "version_mismatch", 412
 

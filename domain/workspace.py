@@ -1,6 +1,6 @@
 """A tenant."""
 
-from .aggregate import Aggregate, Creation, State
+from .aggregate import Aggregate, Creation, Event, State
 from .instants import Instant
 
 FIRST_WORKSPACE = "default"
@@ -17,6 +17,13 @@ class WorkspaceCreated(Creation, frozen=True):
 
     def initial(self, workspace_id: str) -> WorkspaceState:
         return WorkspaceState(id=workspace_id, workspace_id=workspace_id, name=self.name, created_at=self.at)
+
+
+class LogRestored(Event, frozen=True):
+    """The store was restored from a backup. No position between `last_seq` and this event exists."""
+
+    TOPIC = "log_restored"
+    last_seq: int
 
 
 class Workspace(Aggregate[WorkspaceState]):

@@ -12,7 +12,7 @@ import asyncpg
 
 from ..application.ports import StoreDown, StoreUnusable
 from ..projections.log import LOG
-from ..projections.tables import Op, Row, Table
+from ..projections.tables import Op, Row, Statement, Table
 from . import statements
 
 _TYPES: dict[type, str] = {str: 'TEXT COLLATE "C"', int: "BIGINT", bytes: "BYTEA"}
@@ -29,7 +29,6 @@ _SESSION = {
     "application_name": "callboard",
     # Every statement here is a seek. Left to the statistics of a young table, a cached plan would scan it.
     "enable_seqscan": "off",
-    "enable_bitmapscan": "off",
     "enable_hashjoin": "off",
     "enable_mergejoin": "off",
     "enable_material": "off",
@@ -54,6 +53,7 @@ _OUTAGES = (
     asyncpg.InsufficientResourcesError,
     asyncpg.PostgresSystemError,
     asyncpg.LockNotAvailableError,
+    asyncpg.DeadlockDetectedError,
     asyncpg.IdleInTransactionSessionTimeoutError,
     asyncpg.ReadOnlySQLTransactionError,
 )
@@ -67,6 +67,11 @@ def _outages() -> Generator[None]:
         if isinstance(error, ValueError):
             raise  # asyncpg reports an argument that it cannot encode as an interface error too.
         raise StoreDown(error) from error
+
+
+def _lexemes(table: Table) -> str:
+    """The words as they are: PostgreSQL's own parser would cut them otherwise than SQLite's."""
+    return f"array_to_tsvector(string_to_array(btrim({table.searched}), ' '))"
 
 
 @lru_cache(maxsize=512)
@@ -100,7 +105,7 @@ class _Session:
         with _outages():
             await self._connection.execute(script)
 
-    async def write(self, statements: Sequence[tuple[Table, Op, list[Row]]]) -> None:
+    async def write(self, statements: Sequence[Statement]) -> None:
         sql = _write_sql(tuple((table, op) for table, op, _ in statements), self._node)
         await self.fetch(sql, *(column for _, _, rows in statements for column in zip(*rows, strict=True)))
 
@@ -110,6 +115,8 @@ class _Session:
             if table.name in existing:
                 continue
             script = statements.create_table(table, _TYPES)
+            if table.searched:
+                script.append(f"CREATE INDEX ON {table.name} USING gin ({_lexemes(table)})")
             if table.append_only:
                 script += [
                     f"CREATE OR REPLACE FUNCTION {table.name}_refuse() RETURNS trigger LANGUAGE plpgsql AS "
@@ -119,8 +126,12 @@ class _Session:
                 ]
             await self.execute(";".join(script))
 
-    async def drop(self, tables: Iterable[Table]) -> None:
-        await self.execute(f"DROP TABLE IF EXISTS {', '.join(table.name for table in tables)}")
+    async def drop(self, names: Iterable[str]) -> None:
+        if listed := ", ".join(names):
+            await self.execute(f"DROP TABLE IF EXISTS {listed}")
+
+    async def rename(self, table: Table, name: str) -> None:
+        await self.execute(f"ALTER TABLE {table.name} RENAME TO {name}")
 
 
 async def _keep_session(_: Any) -> None:
@@ -197,6 +208,13 @@ class PostgresStore:
                 finally:
                     with _outages():
                         await self._pool.release(connection)
+
+    async def containing(self, table: Table, beginnings: Sequence[str], workspace_id: str, limit: int) -> list[str]:
+        sql = (
+            f"SELECT rank FROM {table.name} WHERE {_lexemes(table)} @@ $1::text::tsquery AND workspace_id = $2 LIMIT $3"
+        )
+        query = " & ".join(f"'{word}':*" for word in beginnings)
+        return [row[0] for row in await self.fetch(sql, query, workspace_id, limit)]
 
     async def table_names(self) -> set[str]:
         return {row[0] for row in await self.fetch(_TABLE_NAMES)}

@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Mapping
+from ipaddress import IPv4Network, IPv6Network, ip_network
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -23,6 +24,16 @@ class ServerSettings(msgspec.Struct, kw_only=True, rename="camel", forbid_unknow
     max_page_size: Annotated[int, Meta(ge=1, le=100_000)] = 1_000
     idempotency_retention: Annotated[int, Meta(ge=1)] | None = None
     log_level: Literal["debug", "info", "warning", "error"] = "info"
+    metrics_token: Annotated[str, Meta(min_length=16)] | None = None
+    webhook_networks: list[str] | str = []
+    """Addresses or ranges that webhooks may reach although they are not public; as text, with commas."""
+
+    def networks(self) -> list[IPv4Network | IPv6Network]:
+        given = self.webhook_networks
+        try:
+            return [ip_network(each.strip(), False) for each in (given.split(",") if isinstance(given, str) else given)]
+        except ValueError as error:
+            raise Invalid(f"`webhookNetworks` takes addresses or ranges, such as 10.0.0.0/8: {error}") from None
 
 
 def data_folder(flag: str | Path | None) -> Path:
@@ -30,10 +41,14 @@ def data_folder(flag: str | Path | None) -> Path:
     return Path(given).expanduser() if given else platformdirs.user_data_path("callboard", appauthor=False)
 
 
+def is_ours(path: Path) -> bool:
+    return path.name in (CONFIG_FILE, DATABASE_FILE, f"{DATABASE_FILE}-wal", f"{DATABASE_FILE}-shm")
+
+
 def make_private(folder: Path) -> None:
     folder.mkdir(mode=0o700, parents=True, exist_ok=True)
     # A folder that holds other things is not ours to lock; the database file is private in any case.
-    if all(path.name.startswith((DATABASE_FILE, CONFIG_FILE)) for path in folder.iterdir()):
+    if all(map(is_ours, folder.iterdir())):
         folder.chmod(0o700)
 
 

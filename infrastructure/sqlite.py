@@ -14,7 +14,7 @@ import apsw
 import msgspec
 
 from ..application.ports import StoreDown, StoreUnusable
-from ..projections.tables import Op, Row, Table
+from ..projections.tables import Op, Row, Statement, Table
 from . import statements
 
 Connection = Any
@@ -57,6 +57,30 @@ def _write_sql(table: Table, op: Op) -> str:
     return statements.insert(table, op, f"VALUES ({', '.join('?' * len(table.columns))})")
 
 
+def _index_sql(table: Table) -> str:
+    """One statement for all rows, where a trigger would make FTS5 write a segment for each."""
+    rows = f"SELECT rowid, {table.searched} FROM {table.name} WHERE {table.key[0]} = ANY($1) ORDER BY rowid"
+    return f"INSERT OR REPLACE INTO {table.name}_fts (rowid, words) {rows}"
+
+
+def _script(table: Table) -> list[str]:
+    # Narrow rows are kept in their key's own tree; wide ones are better off beside it.
+    wide = table.searched or bytes in table.columns.values()
+    script = statements.create_table(table, _TYPES, "" if wide else " WITHOUT ROWID")
+    if table.searched:
+        # Rows are never deleted, so their rowids are dense, and a VACUUM leaves them as they are.
+        script.append(
+            f"CREATE VIRTUAL TABLE {table.name}_fts USING "
+            "fts5(words, tokenize = ascii, detail = none, content = '', contentless_delete = 1)"
+        )
+    for verb in ("UPDATE", "DELETE") if table.append_only else ():
+        script.append(
+            f"CREATE TRIGGER {table.name}_no_{verb.lower()} BEFORE {verb} ON {table.name} "
+            f"BEGIN SELECT RAISE(ABORT, 'the {table.name} is append-only'); END"
+        )
+    return script
+
+
 def _connect(path: Path) -> Connection:
     connection = apsw.Connection(str(path), statementcachesize=512)
     connection.set_busy_timeout(_LOCK_SECONDS * 1000)
@@ -90,37 +114,37 @@ class _Reader:
 class _Transaction:
     def __init__(self, connection: Connection) -> None:
         self._connection = connection
-        self.has_written = False
+        self.has_changed_schema = False
 
     async def fetch(self, sql: str, *args: Any) -> Sequence[Row]:
         return _run(self._connection, sql, args)
 
-    async def write(self, statements: Sequence[tuple[Table, Op, list[Row]]]) -> None:
-        self.has_written = True
+    async def write(self, statements: Sequence[Statement]) -> None:
         try:
             for table, op, rows in statements:
                 self._connection.executemany(_write_sql(table, op), rows)
+                if table.searched:
+                    _run(self._connection, _index_sql(table), [[row[0] for row in rows]])
         except _OUTAGES as error:
             raise StoreDown(error) from error
 
     async def create(self, tables: Iterable[Table]) -> None:
         existing = {row[0] for row in await self.fetch(_TABLE_NAMES)}
-        for table in tables:
-            if table.name in existing:
-                continue
-            # Narrow rows are kept in their key's own tree; rows with blobs are better off beside it.
-            script = statements.create_table(table, _TYPES, "" if bytes in table.columns.values() else " WITHOUT ROWID")
-            for verb in ("UPDATE", "DELETE") if table.append_only else ():
-                script.append(
-                    f"CREATE TRIGGER {table.name}_no_{verb.lower()} BEFORE {verb} ON {table.name} "
-                    f"BEGIN SELECT RAISE(ABORT, 'the {table.name} is append-only'); END"
-                )
-            self._connection.execute(";".join(script))
-            self.has_written = True
+        self._execute(sql for table in tables if table.name not in existing for sql in _script(table))
 
-    async def drop(self, tables: Iterable[Table]) -> None:
-        self._connection.execute(";".join(f"DROP TABLE IF EXISTS {table.name}" for table in tables))
-        self.has_written = True
+    async def drop(self, names: Iterable[str]) -> None:
+        # A text index's own tables go with it, so it must be dropped before they are named.
+        ordered = sorted((name + end for name in names for end in ("", "_fts")), key=len)
+        self._execute(f"DROP TABLE IF EXISTS {name}" for name in ordered)
+
+    async def rename(self, table: Table, name: str) -> None:
+        ends = ("", "_fts") if table.searched else ("",)
+        self._execute(f"ALTER TABLE {table.name}{end} RENAME TO {name}{end}" for end in ends)
+
+    def _execute(self, script: Iterable[str]) -> None:
+        for sql in script:
+            self.has_changed_schema = True
+            self._connection.execute(sql)
 
 
 class SqliteStore:
@@ -166,8 +190,10 @@ class SqliteStore:
         async with self._turn:
             try:
                 await self._when_unlocked("BEGIN IMMEDIATE")
+                changes = connection.total_changes()
                 yield (transaction := _Transaction(connection))
-                if transaction.has_written:
+                # Ending a transaction that changed nothing needs no fsync, and so no thread.
+                if transaction.has_changed_schema or connection.total_changes() != changes:
                     await asyncio.get_running_loop().run_in_executor(self._committer, connection.execute, "COMMIT")
             except _OUTAGES as error:
                 raise StoreDown(error) from error
@@ -202,6 +228,14 @@ class SqliteStore:
                 if not reader.in_thread:
                     reader.connection.set_progress_handler(None)
                     reader.connection.execute("ROLLBACK")
+
+    async def containing(self, table: Table, beginnings: Sequence[str], workspace_id: str, limit: int) -> list[str]:
+        sql = (
+            f"SELECT t.rank FROM {table.name}_fts($1) f CROSS JOIN {table.name} t "
+            "WHERE t.rowid = f.rowid AND t.workspace_id = $2 LIMIT $3"
+        )
+        query = " ".join(f'"{word}"*' for word in beginnings)
+        return [row[0] for row in await self.fetch(sql, query, workspace_id, limit)]
 
     async def table_names(self) -> set[str]:
         return {row[0] for row in await self.fetch(_TABLE_NAMES)}

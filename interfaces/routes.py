@@ -2,7 +2,18 @@
 
 from typing import Any, NamedTuple
 
-from ..application.messages import access, attachments, claims, decisions, events, projects, tasks
+from ..application.messages import (
+    access,
+    attachments,
+    audit,
+    claims,
+    decisions,
+    events,
+    importing,
+    projects,
+    tasks,
+    webhooks,
+)
 from ..application.messages.base import Message
 
 
@@ -23,6 +34,9 @@ ROUTES = [
         ("GET", "/projects/{id}/labels", projects.ListLabels),
         ("POST", "/projects/{id}/labels", projects.CreateLabel),
         ("GET", "/projects/{id}/board", projects.GetBoard),
+        ("GET", "/projects/{id}/stats", projects.GetStats),
+        ("POST", "/projects/{id}/import", importing.ImportTasks),
+        ("GET", "/projects/{id}/export", importing.ExportTasks),
         ("GET", "/tasks", tasks.ListTasks),
         ("POST", "/tasks", tasks.CreateTask),
         ("POST", "/tasks/batch", tasks.CreateTasks),
@@ -35,6 +49,7 @@ ROUTES = [
         ("POST", "/tasks/{id}/release", claims.ReleaseTask),
         ("POST", "/tasks/{id}/lease/renew", claims.RenewLease),
         ("POST", "/tasks/{id}/reclaim", claims.ReclaimTask),
+        ("GET", "/tasks/{id}/history", events.GetHistory),
         ("GET", "/tasks/{id}/attempts", claims.ListAttempts),
         ("GET", "/tasks/{id}/comments", attachments.ListComments),
         ("POST", "/tasks/{id}/comments", attachments.AddComment),
@@ -60,6 +75,7 @@ ROUTES = [
         ("GET", "/inbox", decisions.ListInbox),
         ("GET", "/queue", claims.ListQueue),
         ("GET", "/agents", access.ListAgents),
+        ("GET", "/names", access.GetNames),
         ("GET", "/principals", access.ListPrincipals),
         ("POST", "/principals", access.CreatePrincipal),
         ("PATCH", "/principals/{id}", access.UpdatePrincipal),
@@ -68,5 +84,10 @@ ROUTES = [
         ("POST", "/tokens", access.CreateToken),
         ("POST", "/tokens/{id}/revoke", access.RevokeToken),
         ("GET", "/events", events.ListEvents),
+        ("GET", "/audit/head", audit.GetAuditHead),
+        ("GET", "/audit/log", audit.ExportAuditLog),
+        ("GET", "/webhooks", webhooks.ListWebhooks),
+        ("POST", "/webhooks", webhooks.CreateWebhook),
+        ("DELETE", "/webhooks/{id}", webhooks.DeleteWebhook),
     ]
 ]

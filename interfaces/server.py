@@ -13,7 +13,9 @@ import uvicorn
 from ..application.board import Board
 from ..domain.errors import Unavailable
 from .http.app import create_app
+from .http.metrics import metrics_route
 from .mcp.endpoint import mcp_endpoint
+from .web.app import web_routes
 from .wiring import Site
 
 _GRACE_SECONDS = 5
@@ -59,9 +61,9 @@ async def serve(site: Site, welcome: Callable[[Board, str], Awaitable[str]]) -> 
     # The port comes first: a first start that could not listen must not use up the one showing of its tokens.
     with _listen(host, site.settings.port) as listener:
         url = f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}"
-        async with site.board() as board, mcp_endpoint(board) as mcp:
+        async with site.serving() as (board, render_metrics), mcp_endpoint(board) as mcp:
             config = uvicorn.Config(
-                create_app(board, mcp),
+                create_app(board, mcp, metrics_route(site.settings.metrics_token, render_metrics), *web_routes(board)),
                 http="httptools",
                 ws="none",
                 lifespan="off",

@@ -1,14 +1,18 @@
 """The one place where the application meets its infrastructure."""
 
-from collections.abc import AsyncGenerator
+from collections.abc import AsyncGenerator, Awaitable, Callable
 from contextlib import asynccontextmanager
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
+from ..application import levels
 from ..application.board import Board, Options
 from ..application.ports import Store, StoreUnusable
+from ..application.webhooks import Webhooks
 from ..domain.errors import Unavailable
 from ..infrastructure import logs, settings
+from ..infrastructure.courier import HttpCourier
 from ..infrastructure.settings import ServerSettings
 
 
@@ -21,6 +25,10 @@ class Site:
 
     def configure_logs(self, level: str | None = None) -> None:
         logs.configure(level or self.settings.log_level)
+
+    def holds(self, path: Path) -> bool:
+        path = path.resolve()
+        return path.parent == self.folder.resolve() and settings.is_ours(path)
 
     async def _connect(self, create: bool) -> Store:
         # Each engine is imported only where it is used, which shortens the start.
@@ -55,4 +63,34 @@ class Site:
     async def board(self, *, create: bool = True) -> AsyncGenerator[Board]:
         options = Options(self.settings.max_page_size, self.settings.idempotency_retention)
         async with self.store(create=create) as store, Board.open(store, options) as board:
+            board.courier = self._courier()
             yield board
+
+    @asynccontextmanager
+    async def serving(self) -> AsyncGenerator[tuple[Board, Callable[[], Awaitable[bytes]]]]:
+        """A board that also sends webhooks and keeps metrics, and the function that renders those."""
+        from ..infrastructure.metrics import Metrics
+
+        metrics, courier = Metrics(), self._courier()
+
+        async def render() -> bytes:
+            return metrics.render(await levels.measure(board))
+
+        async with self.board() as board, Webhooks(board, courier).running():
+            board.writer.meter = metrics if self.settings.metrics_token else None
+            yield board, render
+
+    def _courier(self) -> HttpCourier:
+        return HttpCourier(self.settings.networks())
+
+
+@asynccontextmanager
+async def scratch_store() -> AsyncGenerator[Store]:
+    with TemporaryDirectory(prefix="callboard-") as folder:
+        from ..infrastructure.sqlite import SqliteStore
+
+        store = await SqliteStore.open(Path(folder, settings.DATABASE_FILE))
+        try:
+            yield store
+        finally:
+            await store.close()

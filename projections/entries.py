@@ -14,6 +14,7 @@ from ..domain.task import attention, readiness
 from ..domain.task.state import TaskState
 from ..domain.token import TokenState
 from ..domain.values import ItemState, Scope, Status
+from ..domain.webhook import WebhookState
 
 Entry = tuple[str, str, str | None]
 """Listing, position, and the project by which the listing can be narrowed."""
@@ -49,6 +50,7 @@ items_of = "items_of|{}".format
 approvals_in = "approvals|{}|{}".format
 approvals_of = "approvals_of|{}".format
 principals = "principals|{}".format
+humans = "humans|{}".format
 agents = "agents|{}".format
 with_role = "role|{}|{}".format
 tokens = "tokens|{}".format
@@ -57,6 +59,7 @@ admin_tokens = "admin_tokens|{}".format
 with_secret = "secret|{}".format
 projects = "projects|{}".format
 labels = "labels|{}".format
+webhooks = "webhooks|{}".format
 
 
 def by_label(workspace_id: str, label: str) -> str:
@@ -179,8 +182,7 @@ def _approval(approval: ApprovalRecord) -> list[Entry]:
 def _principal(principal: PrincipalState) -> list[Entry]:
     workspace = principal.workspace_id
     names = [principals(workspace), named(workspace, principal.name)]
-    if principal.owner:
-        names.append(agents(workspace))
+    names.append((agents if principal.owner else humans)(workspace))
     if not principal.disabled:
         names += [with_role(workspace, role) for role in principal.roles]
     return [(name, principal.id, None) for name in names]
@@ -204,6 +206,10 @@ def _label(label: LabelState) -> list[Entry]:
     return [(labels(label.project_id), label.name, None)]
 
 
+def _webhook(webhook: WebhookState) -> list[Entry]:
+    return [] if webhook.deleted else [(webhooks(webhook.workspace_id), webhook.id, webhook.project_id)]
+
+
 def _workspace(workspace: State) -> list[Entry]:
     return [(WORKSPACES, workspace.id, None)]
 
@@ -216,6 +222,7 @@ _ENTRIES: dict[type[State], Any] = {
     TokenState: _token,
     ProjectState: _project,
     LabelState: _label,
+    WebhookState: _webhook,
 }
 
 

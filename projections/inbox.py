@@ -27,7 +27,7 @@ _ACTIONS = {
 
 
 def search(workspace_id: str, projects: Collection[str] | None, now: Instant) -> Search:
-    return Search([entries.inbox(workspace_id)], projects, bounds=[("l.position < {}", now + "~")])
+    return Search([entries.inbox(workspace_id)], projects, bounds=[("l.position < {}", (now + "~",))])
 
 
 def _summary(kind: str, task: TaskState, subject: str, item: QueueItemState | None) -> str:

@@ -10,7 +10,7 @@ from typing import Any
 
 from . import paging, snapshots
 from .paging import Window
-from .tables import Arguments, Reader, Table
+from .tables import Arguments, Reader, Row, Table
 
 LISTINGS = Table(
     "listings",
@@ -34,8 +34,8 @@ class Search:
     """For each of these, the entry must be in one of its listings too."""
     shared_width: int | None = None
     """How much of the position those listings share, if not all of it."""
-    bounds: list[tuple[str, Any]] = field(default_factory=list[tuple[str, Any]])
-    """Further conditions on the entry `l`, each with `{}` for its one parameter."""
+    bounds: list[tuple[str, Row]] = field(default_factory=list[tuple[str, Row]])
+    """Further conditions on the entry `l`, with `{}` for each of their parameters."""
 
     def shared_position(self) -> str:
         return f"substr(l.position, 1, {self.shared_width})" if self.shared_width else "l.position"
@@ -43,7 +43,7 @@ class Search:
 
 def _merged(search: Search, after: str, limit: int, arg: Arguments) -> str:
     shared = search.shared_position()
-    conditions = [f"l.position > {arg(after)}", *(sql.format(arg(value)) for sql, value in search.bounds)]
+    conditions = [f"l.position > {arg(after)}", *(sql.format(*map(arg, values)) for sql, values in search.bounds)]
     for names in search.also_in:
         # A scalar subquery, so that PostgreSQL looks each entry up and never turns this into a join.
         conditions.append(
@@ -105,3 +105,10 @@ async def count(db: Reader, search: Search, limit: int) -> int:
     """How many entries there are, counting no further than `limit`."""
     arg = Arguments()
     return (await db.fetch(f"SELECT count(*) FROM ({_merged(search, '', limit, arg)}) e", *arg))[0][0]
+
+
+async def count_family(db: Reader, prefix: str) -> int:
+    """The entries of all listings whose names start alike."""
+    return (await db.fetch("SELECT count(*) FROM listings WHERE listing > $1 AND listing < $2", prefix, prefix + "~"))[
+        0
+    ][0]

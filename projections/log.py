@@ -1,6 +1,7 @@
 """The log's table, and the ways to read it. Everything else in the store is derived from it."""
 
-from collections.abc import Sequence
+from collections.abc import AsyncGenerator, Collection, Sequence
+from typing import Any
 
 from msgspec import Raw, Struct
 
@@ -10,8 +11,8 @@ from ..domain.instants import Instant
 from ..domain.values import Scope
 from . import paging
 from .paging import Window
-from .tables import Arguments, Reader, Table
-from .views import EventView
+from .tables import Arguments, Reader, Row, Table
+from .views import AuditLine, EventView
 
 LOG = Table(
     "log",
@@ -41,6 +42,7 @@ LOG = Table(
     nullable=frozenset({"project_id", "task_id", "actor", "owner"}),
     append_only=True,
 )
+_RUN = 2_000
 _ENVELOPE = ", ".join(list(LOG.columns)[:-1])
 
 CHANGED_ACCESS_TOPICS = frozenset({"principal_updated", "principal_disabled", "token_revoked"})
@@ -62,6 +64,14 @@ class Record(Struct, gc=False):
     at: Instant
     hash: str
     payload: bytes
+
+    @classmethod
+    def of_line(cls, line: AuditLine) -> "Record":
+        aggregate = (line.aggregate_id, line.aggregate_version)
+        place = (line.workspace_id, line.project_id, line.task_id)
+        return cls(
+            line.seq, *aggregate, line.type, *place, line.actor, line.owner, line.at, line.hash, bytes(line.data)
+        )
 
     def view(self) -> EventView:
         return EventView(
@@ -129,14 +139,29 @@ async def head(db: Reader) -> int:
     return (await db.fetch("SELECT coalesce(max(seq), 0) FROM log"))[0][0]
 
 
-async def last_of(db: Reader, workspace_id: str) -> tuple[int, str] | None:
+async def last_of(db: Reader, workspace_id: str, until: int = 2**62) -> tuple[int, str] | None:
     """The `seq` and hash of a workspace's newest event."""
-    sql = "SELECT seq, hash FROM log WHERE workspace_id = $1 ORDER BY seq DESC LIMIT 1"
-    return next(((seq, hash) for seq, hash in await db.fetch(sql, workspace_id)), None)
+    sql = "SELECT seq, hash FROM log WHERE workspace_id = $1 AND seq <= $2 ORDER BY seq DESC LIMIT 1"
+    return next(((seq, hash) for seq, hash in await db.fetch(sql, workspace_id, until)), None)
+
+
+async def size(db: Reader) -> int:
+    return (await db.fetch("SELECT count(*) FROM log"))[0][0]
 
 
 async def originators(db: Reader, after: int) -> list[str]:
     return [row[0] for row in await db.fetch("SELECT originator_id FROM log WHERE seq > $1", after)]
+
+
+UNCHANGED_SINCE = "(SELECT 1 FROM log c WHERE c.task_id = l.id AND c.seq > {} LIMIT 1) IS NULL"
+"""A bound for a listing of tasks."""
+
+
+async def _records(db: Reader, rest: str, args: Sequence[Any], window: Window) -> tuple[list[Record], str | None]:
+    sql = f"SELECT {_ENVELOPE}, {paging.sized('payload')} FROM log WHERE {rest} LIMIT ${len(args) + 1}"
+    rows = await db.fetch(sql, *args, window.limit + 1)
+    page, cursor = await paging.cut(db, rows, window, "SELECT seq, payload FROM log WHERE seq = ANY($1)")
+    return [Record(*row[:-2], payload=row[-1]) for row in page], cursor
 
 
 async def read(
@@ -152,12 +177,75 @@ async def read(
     conditions = [f"seq > {arg(after)}", *(selection.conditions(arg) if selection else ())]
     if until is not None:
         conditions.append(f"seq <= {arg(until)}")
-    rows = await db.fetch(
-        f"SELECT {_ENVELOPE}, {paging.sized('payload')} FROM log WHERE {' AND '.join(conditions)} "
-        f"ORDER BY seq LIMIT {arg(limit + 1)}",
-        *arg,
+    return await _records(db, f"{' AND '.join(conditions)} ORDER BY seq", arg, Window(limit, None, byte_limit))
+
+
+async def of_task(db: Reader, task_id: str, window: Window, newest_first: bool) -> tuple[list[Record], str | None]:
+    beyond, order, start = window.direction(newest_first)
+    return await _records(db, f"task_id = $1 AND seq {beyond} $2 ORDER BY seq {order}", (task_id, start), window)
+
+
+async def runs(
+    db: Reader, after: int = 0, selection: Selection | None = None, until: int | None = None
+) -> AsyncGenerator[Sequence[Record]]:
+    """All events from a position on, a bounded run at a time."""
+    more = True
+    while more:
+        records, more = await read(db, after, _RUN, selection, until)
+        if records:
+            after = records[-1].seq
+            yield records
+
+
+async def streams_of(db: Reader, ids: Collection[str], until: int) -> AsyncGenerator[Sequence[Record]]:
+    """These aggregates' events up to a position, aggregate by aggregate."""
+    order = "AND seq + 0 <= $1 ORDER BY originator_id, originator_version"
+    rest = sorted(ids)
+    while rest:
+        records, more = await _records(db, f"originator_id = ANY($2) {order}", (until, rest), Window(_RUN))
+        yield records
+        rest = rest[rest.index(records[-1].originator_id) + 1 :] if more else []
+        while more:
+            args = (until, records[-1].originator_id, records[-1].originator_version)
+            records, more = await _records(
+                db, f"originator_id = $2 AND originator_version > $3 {order}", args, Window(_RUN)
+            )
+            yield records
+
+
+async def first_touches(db: Reader, project_id: str, since: int, after: int, until: int, limit: int) -> Sequence[Row]:
+    """`seq` and task of the events that are their task's first after `since`: each task comes once."""
+    return await db.fetch(
+        "SELECT seq, task_id FROM log l WHERE project_id = $1 AND seq > $3 AND seq <= $4 AND seq = "
+        "(SELECT e.seq FROM log e WHERE e.task_id = l.task_id AND e.seq > $2 ORDER BY e.seq LIMIT 1) "
+        "ORDER BY seq LIMIT $5",
+        *(project_id, since, after, until, limit),
     )
-    page, cursor = await paging.cut(
-        db, rows, Window(limit, None, byte_limit), "SELECT seq, payload FROM log WHERE seq = ANY($1)"
-    )
-    return [Record(*row[:-2], payload=row[-1]) for row in page], cursor
+
+
+async def count(db: Reader, after: int, selection: Selection, limit: int) -> int:
+    arg = Arguments()
+    conditions = " AND ".join([f"seq > {arg(after)}", *selection.conditions(arg)])
+    sql = f"SELECT count(*) FROM (SELECT 1 FROM log WHERE {conditions} ORDER BY seq LIMIT {arg(limit)}) e"
+    return (await db.fetch(sql, *arg))[0][0]
+
+
+async def has(db: Reader, seq: int) -> bool:
+    return bool(await db.fetch("SELECT 1 FROM log WHERE seq = $1", seq))
+
+
+async def position_at(db: Reader, instant: Instant) -> int:
+    """The last position not later than a time. Times never fall along the log, so halving finds it."""
+    low, high = 0, await head(db)
+    while low < high:
+        middle = (low + high + 1) // 2
+        ((seq, at),) = await db.fetch("SELECT seq, at FROM log WHERE seq >= $1 ORDER BY seq LIMIT 1", middle)
+        low, high = (seq, high) if at <= instant else (low, middle - 1)
+    return low
+
+
+async def span(db: Reader, selection: Selection) -> list[Row]:
+    """`seq` and time of the first and the last of the selected events."""
+    arg = Arguments()
+    sql = f"SELECT seq, at FROM log WHERE {' AND '.join(selection.conditions(arg))} ORDER BY seq"
+    return [row for order in ("", " DESC") for row in await db.fetch(f"{sql}{order} LIMIT 1", *arg)]

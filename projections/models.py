@@ -3,17 +3,24 @@
 from collections.abc import Callable
 
 from ..domain.aggregate import Event, State
-from . import listings, records, snapshots, tasks
+from . import listings, records, snapshots, stats, tasks, words
 from .tables import Table, Writes
 
 VERSION = 1
 """Raise this with any change to a read model's tables or rows, an aggregate's state included. A store with
 a lower version is rebuilt at start."""
 
-TABLES: tuple[Table, ...] = (snapshots.SNAPSHOTS, listings.LISTINGS, tasks.COUNTS, *records.TABLES)
+TABLES: tuple[Table, ...] = (
+    snapshots.SNAPSHOTS,
+    listings.LISTINGS,
+    tasks.COUNTS,
+    words.WORDS,
+    stats.STATS,
+    *records.TABLES,
+)
 
-ON_EVENT: tuple[Callable[[Event, str, Writes], None], ...] = (records.project,)
-"""Called with each event and its workspace."""
+ON_EVENT: tuple[Callable[[Event, State, Writes], None], ...] = (records.project, stats.project)
+"""Called with each event and some later state of its aggregate, of which only what never changes may be used."""
 
-ON_CHANGE: tuple[Callable[[State | None, State, Writes], None], ...] = (tasks.count,)
+ON_CHANGE: tuple[Callable[[State | None, State, Writes], None], ...] = (tasks.count, words.index)
 """Called with an aggregate's state before and after a run of events."""

@@ -33,6 +33,12 @@ class Window(NamedTuple):
             raise _bad_cursor()
         return int(text[:20])
 
+    def direction(self, newest_first: bool) -> tuple[str, str, int]:
+        """The comparison, the order and the number to start from, for a list by number."""
+        if newest_first:
+            return "<", "DESC", self.after_number() or _MAX_POSITION
+        return ">", "ASC", self.after_number()
+
 
 def _bad_cursor() -> Invalid:
     return Invalid("`cursor` is not from this list. Pass a page's `nextCursor` as it is.", field="cursor")

@@ -8,7 +8,7 @@ from typing import Any, Generic, TypeVar
 
 import msgspec
 
-from ..domain.aggregate import Event
+from ..domain.aggregate import Event, State
 from ..domain.task import events
 from ..domain.values import Attempt, LinkKind
 from . import paging
@@ -35,12 +35,13 @@ class Records(Generic[V]):
     def put(self, writes: Writes, task_id: str, position: int, view: V, *columns: Any) -> None:
         writes.upsert(self.table, task_id, position, *columns, msgspec.json.encode(view))
 
-    async def page(self, db: Reader, task_id: str, window: Window) -> Page[V]:
+    async def page(self, db: Reader, task_id: str, window: Window, *, newest_first: bool = False) -> Page[V]:
+        beyond, order, start = window.direction(newest_first)
         rows = await db.fetch(
-            f"SELECT position, {paging.sized('body')} FROM {self.name} WHERE task_id = $1 AND position > $2 "
-            "ORDER BY position LIMIT $3",
+            f"SELECT position, {paging.sized('body')} FROM {self.name} WHERE task_id = $1 AND position {beyond} $2 "
+            f"ORDER BY position {order} LIMIT $3",
             task_id,
-            window.after_number(),
+            start,
             window.limit + 1,
         )
         large = f"SELECT position, body FROM {self.name} WHERE position = ANY($1) AND task_id = $2"
@@ -88,8 +89,8 @@ def review_view(event: events.ReviewAdded, workspace_id: str) -> ReviewView:
     return ReviewView(*head, event.action, event.comment, event.loop_count, event.at)
 
 
-def project(event: Event, workspace_id: str, writes: Writes) -> None:
-    task_id, position = event.originator_id, event.originator_version
+def project(event: Event, state: State, writes: Writes) -> None:
+    workspace_id, task_id, position = state.workspace_id, state.id, event.originator_version
     match event:
         case events.TaskTransitioned(ended=ended) | events.LeaseEnded(ended=ended) if ended:
             ATTEMPTS.put(writes, task_id, ended.number, ended)

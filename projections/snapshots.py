@@ -12,6 +12,7 @@ from ..domain.project import LabelState, ProjectState
 from ..domain.queue_item import QueueItemState
 from ..domain.task.aggregate import Task
 from ..domain.token import TokenState
+from ..domain.webhook import WebhookState
 from ..domain.workspace import WorkspaceState
 from .tables import Reader, Table
 
@@ -27,6 +28,7 @@ _STATES = (
     QueueItemState,
     Task.state_type(),
     TokenState,
+    WebhookState,
     WorkspaceState,
 )
 TOPICS: dict[type[State], str] = {state: getattr(AGGREGATE_TYPES[state], "TOPIC", "") for state in _STATES}
@@ -37,9 +39,9 @@ def decode(topic: str, state: bytes) -> Any:
     return _DECODERS[topic].decode(state)
 
 
-async def fetch(db: Reader, ids: Collection[str]) -> list[tuple[State, int, int]]:
+async def fetch(db: Reader, ids: Collection[str], table: Table = SNAPSHOTS) -> list[tuple[State, int, int]]:
     """The state, version and stored size of each of these aggregates that exists."""
-    rows = await db.fetch("SELECT topic, version, state FROM snapshots WHERE id = ANY($1)", list(ids))
+    rows = await db.fetch(f"SELECT topic, version, state FROM {table.name} WHERE id = ANY($1)", list(ids))
     return [(decode(topic, state), version, len(state)) for topic, version, state in rows]
 
 

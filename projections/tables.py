@@ -18,6 +18,8 @@ class Table:
     unique: tuple[tuple[str, ...], ...] = ()
     nullable: frozenset[str] = frozenset()
     append_only: bool = False
+    searched: str | None = None
+    """A column of words, separated by spaces, for the engine's text index. Rows are only ever upserted."""
 
 
 class Op(Enum):
@@ -29,6 +31,9 @@ class Op(Enum):
     UPSERT = auto()
     ADD = auto()
     """Add the last column to what the key already has."""
+
+
+Statement = tuple[Table, Op, list[Row]]
 
 
 class Reader(Protocol):
@@ -59,7 +64,7 @@ class Writes:
         sums = self.sums.setdefault(table, {})
         sums[key] = sums.get(key, 0) + amount
 
-    def statements(self) -> list[tuple[Table, Op, list[Row]]]:
+    def statements(self) -> list[Statement]:
         found = [(table, Op.INSERT, rows) for table, rows in self.inserts.items()]
         for table, rows in self.keyed.items():
             found.append((table, Op.DELETE, [key for key, row in rows.items() if row is None]))

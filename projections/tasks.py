@@ -3,6 +3,8 @@
 from collections.abc import Collection
 from dataclasses import dataclass
 
+import msgspec
+
 from ..domain import ids, instants
 from ..domain.aggregate import State
 from ..domain.instants import Instant
@@ -15,6 +17,7 @@ from .listings import Search
 from .paging import Window
 from .tables import Arguments, Reader, Table, Writes
 from .views import DependencyView, LeaseView, TaskView
+from .words import Match
 
 COUNTS = Table("status_counts", {"project_id": str, "status": str, "tasks": int}, key=("project_id", "status"))
 
@@ -68,25 +71,34 @@ def dependency_view(task: TaskState, edge: Dependency) -> DependencyView:
     return DependencyView(edge.id, task.workspace_id, task.id, edge.depends_on_id)
 
 
+def _counted_as(task: State | None) -> str | None:
+    return (entries.READY if readiness.is_ready(task) else task.status.value) if isinstance(task, TaskState) else None
+
+
 def count(old: State | None, new: State, writes: Writes) -> None:
     if isinstance(new, TaskState):
-        was = old.status if isinstance(old, TaskState) else None
-        if was is not new.status:
-            writes.add(COUNTS, (new.project_id, new.status.value), 1)
+        if (was := _counted_as(old)) != (now := _counted_as(new)):
+            writes.add(COUNTS, (new.project_id, now), 1)
             if was:
-                writes.add(COUNTS, (new.project_id, was.value), -1)
+                writes.add(COUNTS, (new.project_id, was), -1)
     elif isinstance(new, ProjectState) and old is None:
         # Every row exists from the start, so the rows do not depend on how events were batched.
-        for status in Status:
-            writes.add(COUNTS, (new.id, status.value), 0)
+        for status in (entries.READY, *Status):
+            writes.add(COUNTS, (new.id, str(status)), 0)
 
 
 async def counts(db: Reader, project_ids: Collection[str]) -> dict[Status, int]:
     found = dict.fromkeys(Status, 0)
     sql = "SELECT status, tasks FROM status_counts WHERE project_id = ANY($1)"
     for status, tasks in await db.fetch(sql, list(project_ids)):
-        found[Status(status)] += tasks
+        found[Status.TODO if status == entries.READY else Status(status)] += tasks
     return found
+
+
+async def all_counts(db: Reader) -> dict[str, int]:
+    """Over every workspace. `ready` is counted apart from the rest of `todo`."""
+    rows = await db.fetch("SELECT status, CAST(sum(tasks) AS BIGINT) FROM status_counts GROUP BY status")
+    return {row[0]: row[1] for row in rows}
 
 
 async def waiting_on(db: Reader, task: TaskState) -> list[WaitingOn]:
@@ -113,7 +125,7 @@ class Filter:
     assignee: str | None = None
     accountable: str | None = None
     labels: Collection[str] = ()
-    link: str | None = None
+    matches: Collection[Match] = ()
     parent_id: str | None = None
     priority: int | None = None
     created_after: Instant | None = None
@@ -142,33 +154,44 @@ def _search(wanted: Filter) -> Search:
     search = Search(walked, projects, list(others), entries.RANK_WIDTH if by_due else None)
     if wanted.priority is not None:
         part = entries.priority_part(wanted.priority)
-        search.bounds += [("l.position > {}", part), ("l.position < {}", part + "~")]
+        search.bounds += [("l.position > {} AND l.position < {}", (part, part + "~"))]
     for condition, instant in ((" > {}", wanted.created_after), (" < {}", wanted.created_before)):
         if instant:
-            search.bounds.append((_CREATED + condition, ids.time_part(instants.to_millis(instant))))
+            search.bounds.append((_CREATED + condition, (ids.time_part(instants.to_millis(instant)),)))
     for condition, instant in ((" > {}", wanted.due_after), (" < {}", wanted.due_before)):
         if instant:
-            search.bounds.append((_DUE + condition, instant))
+            search.bounds.append((_DUE + condition, (instant,)))
+    for match in wanted.matches:
+        match.narrow(search)
     return search
 
 
-def _linked(link: str, arg: Arguments) -> str:
-    """Select the ranks of the tasks that have a link, given as `ref` or `kind:ref`."""
+async def with_link(db: Reader, link: str) -> Match:
+    """The tasks that have a link, given as `ref` or `kind:ref`."""
+    arg = Arguments()
     kind, _, ref = link.partition(":")
     condition = f"k.ref = {arg(link)}"
     if kind in tuple(LinkKind):
         condition = f"({condition} OR (k.ref = {arg(ref)} AND k.kind = {arg(kind)}))"
-    return (
-        f"SELECT t.position FROM links k CROSS JOIN listings t WHERE {condition} "
-        f"AND t.listing = {arg(entries.linked(''))} || k.task_id"
-    )
+    rank = f"SELECT position FROM listings WHERE listing = {arg(entries.linked(''))} || k.task_id"
+    return Match([row[0] for row in await db.fetch(f"SELECT ({rank}) FROM links k WHERE {condition}", *arg)], [])
 
 
 async def page(db: Reader, wanted: Filter, window: Window) -> tuple[list[TaskState], str | None]:
-    search = _search(wanted)
-    if wanted.link:
-        arg = Arguments()
-        ranks = [row[0] for row in await db.fetch(_linked(wanted.link, arg), *arg)]
-        search.bounds.append((search.shared_position() + " = ANY({})", ranks))
-    rows, cursor = await listings.page(db, search, window)
+    rows, cursor = await listings.page(db, _search(wanted), window)
     return [task for _, task in rows], cursor
+
+
+async def count_matches(db: Reader, wanted: Filter, limit: int) -> int:
+    return await listings.count(db, _search(wanted), limit)
+
+
+def within(states: list[TaskState], byte_limit: int) -> list[TaskView]:
+    """The views of as many of these tasks as fit in a page."""
+    views: list[TaskView] = []
+    for shown in map(view, states):
+        byte_limit -= len(msgspec.json.encode(shown))
+        if views and byte_limit < 0:
+            break
+        views.append(shown)
+    return views

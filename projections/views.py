@@ -1,7 +1,8 @@
 """What the board answers with. The client imports this module, so it imports nothing of the server."""
 
-from typing import Any, Generic, TypeVar
+from typing import Any, Generic, Literal, TypeVar
 
+import msgspec
 from msgspec import UNSET, Raw, Struct, UnsetType, field
 
 from ..domain.instants import Instant
@@ -297,6 +298,104 @@ class EventView(View):
     owner: str | None
     data: Raw
     at: Instant
+
+
+class AuditHead(View):
+    seq: int
+    hash: str
+
+
+class AuditLine(View, forbid_unknown_fields=True):
+    """`data` comes last, and is the stored payload byte for byte."""
+
+    seq: int
+    workspace_id: str
+    project_id: str | None
+    task_id: str | None
+    aggregate_id: str
+    aggregate_version: int
+    type: str
+    actor: str | None
+    owner: str | None
+    at: Instant
+    previous: str
+    hash: str
+    data: Raw
+
+
+class WebhookView(Entity):
+    url: str
+    project_id: str | None
+    types: tuple[str, ...] | None
+    created_by: str
+    created_at: Instant
+    state: Literal["active", "failing", "stopped", "deleted"]
+    cursor: int
+    lag: int | None
+    failures: int
+    last_error: str | None
+
+
+class MintedWebhook(View):
+    webhook: WebhookView
+    secret: str | None
+
+
+class Change(View):
+    field: str
+    source: Any = msgspec.field(name="from")
+    to: Any
+
+
+class HistoryEntry(EventView):
+    changes: list[Change]
+
+
+class Moment(View):
+    seq: int
+    at: Instant
+
+
+class Timeline(View):
+    first: Moment | None
+    last: Moment | None
+
+
+class Figures(View, kw_only=True):
+    done: int
+    failed: int
+    canceled: int
+    rejections: int
+    failed_attempts: int
+    cycle_time: int | None
+    """The mean of the milliseconds from a task's first start to `done`."""
+
+
+class Totals(Figures, kw_only=True):
+    created: int
+
+
+class DayStats(Totals, kw_only=True):
+    date: str
+
+
+class AgentStats(Figures, kw_only=True):
+    agent_id: str
+    name: str
+
+
+class StatsView(View):
+    since: str
+    totals: Totals
+    days: list[DayStats]
+    agents: list[AgentStats]
+
+
+class Named(View):
+    id: str
+    kind: PrincipalKind
+    name: str
+    disabled: bool
 
 
 class ErrorView(View):

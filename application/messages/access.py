@@ -6,7 +6,7 @@ from msgspec import UNSET, Meta, UnsetType
 
 from ...domain import instants, limits
 from ...domain.values import Name, PrincipalKind, Role, Scope
-from ...projections.views import AgentView, Founding, Me, MintedToken, Page, PrincipalView, TokenView
+from ...projections.views import AgentView, Founding, Items, Me, MintedToken, Named, Page, PrincipalView, TokenView
 from .base import Command, Count, Paged, Query, Ref, Time, not_blank
 
 Roles = Annotated[list[Role], Meta(min_length=1, max_length=10)]
@@ -68,6 +68,12 @@ class ListAgents(Paged[Page[AgentView]], kw_only=True):
     """Agents, with their load and presence."""
 
     project: Ref | None = None
+
+
+class GetNames(Query[Items[Named]], kw_only=True):
+    """The names of these principals; without `ids`, of the workspace's first 1,000, humans first."""
+
+    ids: list[Ref] | None = None
 
 
 class CreateToken(Command[MintedToken], kw_only=True):

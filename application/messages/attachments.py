@@ -19,7 +19,7 @@ from ...projections.views import (
     Page,
     TaskView,
 )
-from .base import Paged, Ref, TaskCommand, check_texts, not_blank
+from .base import Paged, Ref, TaskCommand, TaskRecords, check_texts, not_blank
 
 
 class AddComment(TaskCommand[CommentResult], kw_only=True):
@@ -103,22 +103,16 @@ class RemoveLabel(TaskCommand[TaskView], kw_only=True):
     label_id: Name
 
 
-class ListComments(Paged[Page[CommentView]], kw_only=True):
+class ListComments(TaskRecords[Page[CommentView]], kw_only=True):
     """A task's comments, oldest first."""
 
-    id: Ref
 
-
-class ListArtifacts(Paged[Page[ArtifactView]], kw_only=True):
+class ListArtifacts(TaskRecords[Page[ArtifactView]], kw_only=True):
     """Every version of a task's artifacts, oldest first."""
 
-    id: Ref
 
-
-class ListLinks(Paged[Page[LinkView]], kw_only=True):
+class ListLinks(TaskRecords[Page[LinkView]], kw_only=True):
     """A task's links, oldest first."""
-
-    id: Ref
 
 
 class ListDependencies(Paged[Page[DependencyView]], kw_only=True):

@@ -5,7 +5,7 @@ from typing import Annotated, Any, ClassVar, Generic, TypeVar, cast, get_args
 
 from msgspec import Meta, Struct
 
-from ...domain import limits
+from ...domain import instants, limits
 from ...domain.errors import Invalid
 from ...domain.values import Scope
 
@@ -16,6 +16,8 @@ Ref = Annotated[str, Meta(min_length=1, max_length=limits.NAME_CHARACTERS + 20)]
 Count = Annotated[int, Meta(ge=1, le=2**31 - 1)]
 Seq = Annotated[int, Meta(ge=0, le=2**62)]
 Time = Annotated[str, Meta(max_length=64, description="RFC 3339 with a zone, or a date")]
+At = Time | Seq
+"""A moment of the log: a time, or the `seq` of an event."""
 WaitSeconds = Annotated[float, Meta(ge=0, le=limits.WAIT_SECONDS)]
 
 
@@ -43,6 +45,13 @@ class Paged(Query[R], kw_only=True):
     cursor: Annotated[str, Meta(max_length=4096)] | None = None
 
 
+class TaskRecords(Paged[R], kw_only=True):
+    """A list of what has accumulated on one task."""
+
+    id: Ref
+    newest_first: bool = False
+
+
 class TaskCommand(Command[R], kw_only=True):
     """A write on one task."""
 
@@ -65,3 +74,7 @@ def check_texts(**texts: object) -> None:
     for field, text in texts.items():
         if isinstance(text, str):
             limits.check_bytes(field, text, limits.TEXT_BYTES)
+
+
+def moment(at: At | None) -> At | None:
+    return instants.parse("at", at, end_of_day=True) if isinstance(at, str) else at

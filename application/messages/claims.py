@@ -6,7 +6,7 @@ from msgspec import Meta
 
 from ...domain.values import Attempt, Duration, ItemState, Scope, WorkKind
 from ...projections.views import ClaimResult, Page, QueueItemView, TaskResult, TaskView
-from .base import Command, Paged, Ref, TaskCommand, WaitSeconds, check_texts
+from .base import Command, Paged, Ref, TaskCommand, TaskRecords, WaitSeconds, check_texts
 from .tasks import Labels
 
 _CLAIM = (Scope.CLAIM,)
@@ -53,10 +53,8 @@ class ReclaimTask(TaskCommand[TaskResult], kw_only=True):
     SCOPES = (Scope.CLAIM, Scope.PROJECTS)
 
 
-class ListAttempts(Paged[Page[Attempt]], kw_only=True):
+class ListAttempts(TaskRecords[Page[Attempt]], kw_only=True):
     """Each claim of a task, and how it ended."""
-
-    id: Ref
 
 
 class ListQueue(Paged[Page[QueueItemView]], kw_only=True):

@@ -17,7 +17,7 @@ from ...projections.views import (
     TaskResult,
 )
 from .access import Tools
-from .base import Command, Input, Paged, Query, Ref, TaskCommand, check_texts, not_blank
+from .base import Command, Input, Paged, Query, Ref, TaskCommand, TaskRecords, check_texts, not_blank
 from .tasks import Priority
 
 Order = Annotated[int, Meta(ge=-(2**31), lt=2**31)]
@@ -98,19 +98,21 @@ class ListTaskApprovals(Paged[Page[ApprovalView]], kw_only=True):
     id: Ref
 
 
-class ListReviews(Paged[Page[ReviewView]], kw_only=True):
+class ListReviews(TaskRecords[Page[ReviewView]], kw_only=True):
     """A task's reviews, oldest first."""
 
-    id: Ref
 
-
-class ListPlans(Paged[Page[PlanView]], kw_only=True):
+class ListPlans(TaskRecords[Page[PlanView]], kw_only=True):
     """A task's plans, oldest first."""
-
-    id: Ref
 
 
 class ListInbox(Paged[Page[InboxEntry]], kw_only=True):
     """All that waits for a human, oldest first."""
+
+    project: Ref | None = None
+
+
+class CountInbox(Query[int], kw_only=True):
+    """How many entries the inbox has, counting no further than 1,000."""
 
     project: Ref | None = None

@@ -1,7 +1,7 @@
 """The log, as readers ask for it."""
 
-from ...projections.views import EventView, Page
-from .base import Paged, Ref, Seq
+from ...projections.views import EventView, HistoryEntry, Page, Timeline
+from .base import Paged, Query, Ref, Seq, TaskRecords
 
 
 class ListEvents(Paged[Page[EventView]], kw_only=True):
@@ -12,3 +12,13 @@ class ListEvents(Paged[Page[EventView]], kw_only=True):
     type: list[Ref] = []
     actor: Ref | None = None
     after: Seq = 0
+
+
+class GetHistory(TaskRecords[Page[HistoryEntry]], kw_only=True):
+    """A task's events, oldest first, each with the fields that it changed."""
+
+
+class GetTimeline(Query[Timeline], kw_only=True):
+    """The first and the last event of a project, or of all."""
+
+    project: Ref | None = None

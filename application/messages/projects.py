@@ -4,9 +4,10 @@ from typing import Annotated
 
 from msgspec import UNSET, Meta, UnsetType
 
+from ...domain import instants
 from ...domain.values import Name, Scope, Settings
-from ...projections.views import BoardView, LabelView, Page, ProjectView
-from .base import Command, Count, Paged, Query, Ref, not_blank
+from ...projections.views import BoardView, LabelView, Page, ProjectView, StatsView
+from .base import At, Command, Count, Paged, Query, Ref, Time, moment, not_blank
 
 Key = Annotated[str, Meta(max_length=64, pattern=r"^[A-Za-z0-9][A-Za-z0-9_-]*$(?!\n)")]
 
@@ -68,3 +69,18 @@ class GetBoard(Query[BoardView], kw_only=True):
 
     id: Ref
     limit: Count | None = None
+    at: At | None = None
+
+    def __post_init__(self) -> None:
+        self.at = moment(self.at)
+
+
+class GetStats(Query[StatsView], kw_only=True):
+    """Throughput, cycle time and rework, for each UTC day and each agent. By default the last 30 days."""
+
+    id: Ref
+    since: Time | None = None
+
+    def __post_init__(self) -> None:
+        if self.since is not None:
+            self.since = instants.parse("since", self.since)

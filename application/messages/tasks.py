@@ -8,20 +8,23 @@ from msgspec import UNSET, Meta, UnsetType
 from ...domain import instants, limits
 from ...domain.errors import Invalid
 from ...domain.values import Authorization, Completion, LinkKind, Name, Scope, Status
-from ...projections.views import Items, Page, TaskResult, TaskView
+from ...projections.views import BoardView, Items, Page, TaskResult, TaskView
 from .access import Tools
 from .base import (
+    At,
     Command,
     Count,
     Input,
     Paged,
     Query,
+    R,
     Ref,
     Seq,
     TaskCommand,
     Time,
     WaitSeconds,
     check_texts,
+    moment,
     not_blank,
 )
 
@@ -201,11 +204,14 @@ class GetTask(Query[TaskView], kw_only=True):
     include: list[Include] = []
     after_version: Seq | None = None
     wait_seconds: WaitSeconds = 0
+    at: At | None = None
+
+    def __post_init__(self) -> None:
+        self.at = moment(self.at)
 
 
-class ListTasks(Paged[Page[TaskView]], kw_only=True):
-    """Tasks by priority, then oldest first. A task must meet every filter."""
-
+class TaskFilters(Paged[R], kw_only=True):
+    q: Annotated[str, Meta(max_length=limits.NAME_CHARACTERS)] | None = None
     project: Ref | None = None
     status: list[Status] = []
     ready: bool | None = None
@@ -219,12 +225,50 @@ class ListTasks(Paged[Page[TaskView]], kw_only=True):
     created_before: Time | None = None
     due_after: Time | None = None
     due_before: Time | None = None
-    include: list[Include] = []
 
     def __post_init__(self) -> None:
         for name, wire_name in zip(self.__struct_fields__, self.__struct_encode_fields__, strict=True):
             if name.endswith(("_after", "_before")) and (text := getattr(self, name)) is not None:
                 setattr(self, name, instants.parse(wire_name, text))
+
+
+class ListTasks(TaskFilters[Page[TaskView]], kw_only=True):
+    """Tasks by priority, then oldest first. A task must meet every filter."""
+
+    include: list[Include] = []
+
+
+class BrowseBoard(TaskFilters[BoardView], kw_only=True):
+    """The board of one project or of all. With a filter, a column's count stops at 1,000.
+
+    A column's cursor goes on in `ListTasks` with the same filters and that status.
+    """
+
+    include: list[Include] = []
+    at: At | None = None
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self.at = moment(self.at)
+        if self.at is not None and (self.status or self.is_filtered()):
+            raise Invalid("An earlier board is shown whole. Leave out the filters, or `at`.", field="at")
+
+    def is_filtered(self) -> bool:
+        narrowing = set(TaskFilters.__struct_fields__) - {"project", "status", "limit", "cursor"}
+        return any(getattr(self, name) not in (None, "") for name in narrowing)
+
+
+class GetTasks(Query[Items[TaskView]], kw_only=True):
+    """Those of these tasks that the caller sees, by id."""
+
+    ids: Annotated[list[Ref], Meta(max_length=limits.BATCH)]
+    include: list[Include] = []
+
+
+class ListDependents(Paged[Page[TaskView]], kw_only=True):
+    """The tasks that wait for this one, oldest first."""
+
+    id: Ref
 
 
 class ListHeldTasks(Paged[Page[TaskView]], kw_only=True):

@@ -1,5 +1,5 @@
 """Handlers of queries, by feature. Importing a module registers its handlers."""
 
-from . import directory, events, orchestration, tasks
+from . import audit, boards, directory, events, export, orchestration, tasks, webhooks
 
-__all__ = ["directory", "events", "orchestration", "tasks"]
+__all__ = ["audit", "boards", "directory", "events", "export", "orchestration", "tasks", "webhooks"]

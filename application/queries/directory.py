@@ -6,13 +6,15 @@ from ...domain.token import TokenState
 from ...domain.values import Scope
 from ...projections import directory, entries, listings, snapshots
 from ...projections.listings import Search
-from ...projections.views import AgentView, LabelView, Me, Page, PrincipalView, ProjectView, TokenView
+from ...projections.views import AgentView, Items, LabelView, Me, Named, Page, PrincipalView, ProjectView, TokenView
 from .. import lookup
 from ..batch import WHOLE
 from ..handlers import handler
-from ..messages.access import GetMe, ListAgents, ListPrincipals, ListTokens
+from ..messages.access import GetMe, GetNames, ListAgents, ListPrincipals, ListTokens
 from ..messages.projects import GetProject, ListLabels, ListProjects
 from ..reading import Reading
+
+_NAMES = 1_000
 
 
 @handler
@@ -26,6 +28,17 @@ async def get_me(query: GetMe, reading: Reading) -> Me:
 async def list_principals(query: ListPrincipals, reading: Reading) -> Page[PrincipalView]:
     search = Search([entries.principals(reading.actor.workspace_id)])
     return await reading.page(search, query, directory.principal_view)
+
+
+@handler
+async def get_names(query: GetNames, reading: Reading) -> Items[Named]:
+    workspace_id, ids = reading.actor.workspace_id, query.ids
+    if ids is None:
+        humans = await reading.ids(entries.humans(workspace_id), _NAMES)
+        ids = humans + await reading.ids(entries.agents(workspace_id), _NAMES - len(humans))
+    found = await snapshots.states(reading.db, PrincipalState, ids)
+    own = [found[id] for id in dict.fromkeys(ids) if id in found and found[id].workspace_id == workspace_id]
+    return Items([Named(each.id, each.kind, each.name, each.disabled) for each in own])
 
 
 @handler

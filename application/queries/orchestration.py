@@ -3,14 +3,16 @@
 from ...domain.queue_item import OPEN_STATES, QueueItemState
 from ...domain.task.state import TaskState
 from ...domain.values import ApprovalState, ItemState
-from ...projections import approvals, entries, inbox, queue, snapshots
+from ...projections import approvals, entries, inbox, listings, queue, snapshots
 from ...projections.listings import Search
 from ...projections.views import ApprovalView, InboxEntry, Page, QueueItemView
 from .. import lookup
 from ..handlers import handler
 from ..messages.claims import ListQueue
-from ..messages.decisions import GetApproval, ListApprovals, ListInbox, ListTaskApprovals
+from ..messages.decisions import CountInbox, GetApproval, ListApprovals, ListInbox, ListTaskApprovals
 from ..reading import Reading
+
+_COUNTED = 1_000
 
 
 @handler
@@ -55,3 +57,9 @@ async def list_queue(query: ListQueue, reading: Reading) -> Page[QueueItemView]:
 async def list_inbox(query: ListInbox, reading: Reading) -> Page[InboxEntry]:
     search = inbox.search(reading.actor.workspace_id, await reading.projects(query.project), reading.now)
     return await inbox.page(reading.db, search, reading.window(query))
+
+
+@handler
+async def count_inbox(query: CountInbox, reading: Reading) -> int:
+    search = inbox.search(reading.actor.workspace_id, await reading.projects(query.project), reading.now)
+    return await listings.count(reading.db, search, _COUNTED)

@@ -1,41 +1,50 @@
-"""Tasks, the board, and what accumulates on a task."""
+"""Tasks, and what accumulates on a task."""
 
 import time
 from collections.abc import Collection
-from typing import TypeVar
+from typing import Any, TypeVar
 
-from ...domain import limits
+from ...domain.errors import NotFound
+from ...domain.task import readiness
 from ...domain.task.state import TaskState
-from ...domain.values import Attempt, Status
-from ...projections import entries, log, paging, records, tasks
+from ...domain.values import Attempt
+from ...projections import entries, paging, records, snapshots, tasks, words
 from ...projections.listings import Search
-from ...projections.paging import Window
 from ...projections.records import Records
 from ...projections.views import (
     ArtifactView,
-    BoardView,
-    Column,
     CommentView,
     DependencyView,
+    Items,
     LinkView,
     Page,
     PlanView,
     ReviewView,
     TaskView,
 )
-from .. import lookup
+from .. import history, lookup
 from ..handlers import handler
 from ..messages.attachments import ListArtifacts, ListComments, ListDependencies, ListLinks
+from ..messages.base import TaskRecords
 from ..messages.claims import ListAttempts
 from ..messages.decisions import ListPlans, ListReviews
-from ..messages.projects import GetBoard
-from ..messages.tasks import GetTask, Include, ListHeldTasks, ListTasks, priority_number
+from ..messages.tasks import (
+    GetTask,
+    GetTasks,
+    Include,
+    ListDependents,
+    ListHeldTasks,
+    ListTasks,
+    TaskFilters,
+    priority_number,
+)
 from ..reading import Reading
+from . import events
 
 V = TypeVar("V")
 
 
-async def _views(reading: Reading, states: list[TaskState], include: Collection[Include]) -> list[TaskView]:
+async def views_of(reading: Reading, states: list[TaskState], include: Collection[Include]) -> list[TaskView]:
     views = [tasks.view(state) for state in states]
     if "links" in include:
         links: dict[str, list[LinkView]] = {state.id: [] for state in states}
@@ -52,32 +61,51 @@ async def _views(reading: Reading, states: list[TaskState], include: Collection[
 @handler
 async def get_task(query: GetTask, reading: Reading) -> TaskView:
     task = await lookup.task(reading, query.id)
+    if query.at is not None:
+        return await _task_at(reading, task, await events.position(reading, query.at), query.include)
     if query.after_version is not None and task.version <= query.after_version and query.wait_seconds:
         ends = time.monotonic() + query.wait_seconds
         with reading.waits.open(reading.call, task.id) as wait:
             while (task := await lookup.task(reading, task.id)).version <= query.after_version:
                 if wait.over or not await wait.sleep(ends - time.monotonic()):
                     break
-    return (await _views(reading, [task], query.include))[0]
+    return (await views_of(reading, [task], query.include))[0]
+
+
+async def _task_at(reading: Reading, task: TaskState, seq: int, include: Collection[Include]) -> TaskView:
+    found = await reading.replays.shared((task.id, seq), lambda: history.tasks_at(reading.db, [task.id], seq))
+    past = found.get(task.id)
+    if past is None:
+        raise NotFound(f"{task.key} did not exist yet at that moment. It was created at {task.created_at}.")
+    view = tasks.view(past.state)
+    if "links" in include:
+        view.links = list(past.links.values())
+    if "waitingOn" in include:
+        view.waiting_on = readiness.waiting_on(past.state)
+    return view
 
 
 async def _principal_id(reading: Reading, name: str | None) -> str | None:
     return name and (await lookup.principal(reading, name)).id
 
 
-@handler
-async def list_tasks(query: ListTasks, reading: Reading) -> Page[TaskView]:
-    projects = await reading.projects(query.project)
+async def filter_of(query: TaskFilters[Any], reading: Reading) -> tasks.Filter:
+    workspace_id, projects = reading.actor.workspace_id, await reading.projects(query.project)
     parent = await lookup.task(reading, query.parent_id) if query.parent_id else None
-    wanted = tasks.Filter(
-        workspace_id=reading.actor.workspace_id,
+    matches = [await tasks.with_link(reading.db, query.link)] if query.link else []
+    if text := (query.q or "").strip():
+        matches.append(await words.match(reading.db, workspace_id, text, await lookup.find_task(reading, text)))
+    if parent and projects is not None and parent.project_id not in projects:
+        matches.append(words.Match([], []))
+    return tasks.Filter(
+        workspace_id=workspace_id,
         projects=projects,
         statuses=query.status,
         ready=query.ready,
         assignee=await _principal_id(reading, query.assignee),
         accountable=await _principal_id(reading, query.accountable),
         labels=[query.label] if query.label else [],
-        link=query.link,
+        matches=matches,
         parent_id=parent and parent.id,
         priority=None if query.priority is None else priority_number(query.priority),
         created_after=query.created_after,
@@ -85,10 +113,12 @@ async def list_tasks(query: ListTasks, reading: Reading) -> Page[TaskView]:
         due_after=query.due_after,
         due_before=query.due_before,
     )
-    if parent and projects is not None and parent.project_id not in projects:
-        return Page([], None)
-    states, cursor = await tasks.page(reading.db, wanted, reading.window(query))
-    return Page(await _views(reading, states, query.include), cursor)
+
+
+@handler
+async def list_tasks(query: ListTasks, reading: Reading) -> Page[TaskView]:
+    states, cursor = await tasks.page(reading.db, await filter_of(query, reading), reading.window(query))
+    return Page(await views_of(reading, states, query.include), cursor)
 
 
 @handler
@@ -99,16 +129,17 @@ async def list_held_tasks(query: ListHeldTasks, reading: Reading) -> Page[TaskVi
 
 
 @handler
-async def get_board(query: GetBoard, reading: Reading) -> BoardView:
-    project = await lookup.project(reading, query.id)
-    window = Window(reading.limit(query.limit), None, limits.PAGE_BYTES // len(Status))
-    async with reading.db.read() as db:
-        board = BoardView(await log.head(db), [])
-        for status, count in (await tasks.counts(db, [project.id])).items():
-            wanted = tasks.Filter(workspace_id=project.workspace_id, projects=[project.id], statuses=[status])
-            states, cursor = await tasks.page(db, wanted, window) if count else ([], None)
-            board.columns.append(Column(status, count, [tasks.view(state) for state in states], cursor))
-    return board
+async def get_tasks(query: GetTasks, reading: Reading) -> Items[TaskView]:
+    found = await snapshots.states(reading.db, TaskState, query.ids)
+    states = [found[id] for id in query.ids if id in found]
+    seen = [task for task in states if reading.actor.sees(task.workspace_id, task.project_id)]
+    return Items(await views_of(reading, seen, query.include))
+
+
+@handler
+async def list_dependents(query: ListDependents, reading: Reading) -> Page[TaskView]:
+    task = await lookup.task(reading, query.id)
+    return await reading.page(Search([entries.dependents(task.id)]), query, tasks.view)
 
 
 @handler
@@ -122,10 +153,12 @@ async def list_dependencies(query: ListDependencies, reading: Reading) -> Page[D
 
 async def _records(
     kept: Records[V],
-    query: ListComments | ListArtifacts | ListLinks | ListReviews | ListPlans | ListAttempts,
+    query: TaskRecords[Page[V]],
     reading: Reading,
 ) -> Page[V]:
-    return await kept.page(reading.db, (await lookup.task(reading, query.id)).id, reading.window(query))
+    return await kept.page(
+        reading.db, (await lookup.task(reading, query.id)).id, reading.window(query), newest_first=query.newest_first
+    )
 
 
 @handler

@@ -122,6 +122,7 @@ class TaskUpdated(TaskEvent, frozen=True, kw_only=True):
     metadata: dict[str, Any] | UnsetType = UNSET
     rework: bool | UnsetType = UNSET
     planned: bool | UnsetType = UNSET
+    workers: tuple[str, ...] | UnsetType = UNSET
 
     def edits(self) -> dict[str, Any]:
         values = ((name, getattr(self, name)) for name in self.__struct_fields__)
@@ -146,12 +147,13 @@ class TaskTransitioned(TaskEvent, frozen=True, kw_only=True):
     reserved_for: str | None
     ended: Attempt | None
     """The attempt whose lease ends with this move."""
+    started_at: Instant | None
 
     def change(self, task: TaskState) -> None:
         task.status, task.blocked_reason, task.status_since = self.to, self.blocked_reason, self.at
         task.status_message, task.progress, task.stopped = self.message, self.progress, self.stopped
         task.assignee, task.reserved_for = self.assignee, self.reserved_for
-        task.reviewed, task.cleared_for = False, None
+        task.reviewed, task.cleared_for, task.started_at = False, None, self.started_at
         if self.ended:
             task.lease = None
         if self.to in FINAL or self.to is Status.IN_REVIEW:
@@ -212,6 +214,13 @@ class ReviewEnded(LeaseEnded, frozen=True):
         task.review_lease = None
 
 
+class ReworkTaken(TaskEvent, frozen=True):
+    TOPIC, VISIBLE = "rework_taken", False
+
+    def change(self, task: TaskState) -> None:
+        task.rework = False
+
+
 class DeferralEnded(TaskEvent, frozen=True):
     TOPIC, VISIBLE = "deferral_ended", False
 
@@ -241,6 +250,7 @@ class ReviewAdded(TaskEvent, frozen=True):
     action: Verdict
     comment: str
     loop_count: int
+    worker: str | None
 
     def change(self, task: TaskState) -> None:
         task.reviews, task.agent_loop_count = task.reviews + 1, self.loop_count

@@ -53,6 +53,8 @@ def check_reviewer(task: Task) -> None:
         raise Forbidden(
             f"An agent reviews {state.key} only while it holds the review item. Claim that, and send its `leaseToken`."
         )
+    if state.blocked_reason is BlockedReason.PLAN and not task.policy.agents_review_plans:
+        task.actor.require_human("decide a plan in this project")
 
 
 def add_review(task: Task, verdict: Verdict, comment: str) -> ReviewAdded:
@@ -60,7 +62,7 @@ def add_review(task: Task, verdict: Verdict, comment: str) -> ReviewAdded:
     if task.held and state.review_lease and task.held.kind is WorkKind.REVIEW:
         shifts.end_lease(task, state.review_lease, Outcome.REVIEWED, comment)
     loops = state.agent_loop_count + (verdict is Verdict.REJECT)
-    review = ReviewAdded(task.occasion.new_id("rev"), verdict, comment, loops)
+    review = ReviewAdded(task.occasion.new_id("rev"), verdict, comment, loops, state.assignee)
     task.record(review)
     return review
 

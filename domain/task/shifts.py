@@ -61,6 +61,7 @@ def shift(
     if lease and not outcome:
         expiry = task.occasion.after(lease.ttl) if to is Status.IN_PROGRESS else None
     freed = to is Status.TODO or (outcome is not None and to is Status.BLOCKED)
+    started_at = None if state.closed_as else state.started_at
     stops = by_human and (to in FINAL or reason is BlockedReason.MANUAL)
     task.record(
         TaskTransitioned(
@@ -74,6 +75,7 @@ def shift(
             reserved_for=state.assigned if freed else state.reserved_for,
             ended=_attempt(task, lease, outcome, message) if lease and outcome else None,
             lease_expires_at=expiry,
+            started_at=task.occasion.now if to is Status.IN_PROGRESS and not started_at else started_at,
         )
     )
 

@@ -111,6 +111,8 @@ class TaskState(State, kw_only=True):
 
     # The rest is the rules' own memory, and is not on the wire.
     status_since: Instant
+    started_at: Instant | None = None
+    """When work first began, since the task was last opened."""
     stopped: bool = False
     """Only a human may move the task on."""
     assigned: str | None = None

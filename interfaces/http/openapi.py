@@ -7,11 +7,13 @@ from typing import Any
 
 import msgspec
 
+from ...application.messages.audit import ExportAuditLog
 from ...application.messages.base import Command, TaskCommand, answer_type
 from ...application.messages.decisions import DecideApproval
 from ...application.messages.events import ListEvents
 from ...projections.views import ErrorBody
 from ..routes import ROUTES, Route
+from . import lines
 
 Schema = dict[str, Any]
 
@@ -68,6 +70,8 @@ def _operation(route: Route, given: Schema, answer: Schema) -> Schema:
     if kind is ListEvents:
         parameters.append(_header("Last-Event-ID", "Where a stream resumes; beats `after`.", pattern=r"^\d{1,18}$"))
         responses["200"]["content"]["text/event-stream"] = {"schema": {"type": "string"}}
+    if kind is ExportAuditLog:
+        responses["200"]["content"] = {lines.MEDIA_TYPE: {"schema": answer}}
     return operation
 
 

@@ -8,10 +8,11 @@ from litestar.types import ASGIApp, HTTPScope, Method, Receive, Scope, Send
 
 from ...application.board import Board
 from ...application.call import Call
+from ...application.messages.audit import ExportAuditLog
 from ...application.messages.base import Message
 from ...application.messages.events import ListEvents
 from ..routes import ROUTES
-from . import requests, responses, sse
+from . import lines, requests, responses, sse
 from .responses import Json
 
 
@@ -24,6 +25,8 @@ async def _handle(board: Board, kind: type[Message[Any]], scope: Scope, receive:
         call = Call(actor, key, version, partial(requests.hang_up, receive))
         if isinstance(message, ListEvents) and sse.MEDIA_TYPE in headers.get(b"accept", b""):
             return await sse.stream(board, message, call, headers, send)
+        if isinstance(message, ExportAuditLog):
+            return await lines.stream(await board.audit_log(message, call), send)
         answer = await board.answer(message, call)
         response = Json(answer.body, headers=responses.etag(answer.task_version))
     except Exception as error:

@@ -1,0 +1,141 @@
+"""A whole store as one file that either engine can take.
+
+The file is gzip. Inside are frames, each a four-byte length and that much MessagePack: a header, runs of rows
+of the log and of the tables that cannot be rebuilt from it, and an end mark.
+"""
+
+import gzip
+import zlib
+from collections.abc import Iterator, Sequence
+from random import Random
+from typing import IO, Any
+
+import msgspec
+
+from ..domain import limits
+from ..domain.errors import BrokenChain, Conflict, Invalid
+from ..domain.workspace import LogRestored, Workspace
+from ..projections import entries, log
+from ..projections.log import Record
+from ..projections.scans import scan
+from ..projections.tables import Op, Row
+from . import rebuild, schema
+from .batch import Batch
+from .cache import Cache
+from .call import Call
+from .chain import Verifier
+from .clock import Clock
+from .deliveries import DELIVERIES
+from .idempotency import IDEMPOTENCY
+from .ports import Store
+from .presence import PRESENCE, Presence
+from .work import Surroundings, UnitOfWork
+
+_TABLES = {table.name: table for table in (log.LOG, IDEMPOTENCY, PRESENCE, DELIVERIES)}
+_KIND = "callboard backup"
+_FRAME_BYTES = 256 * limits.MIB
+_LEAST_JUMP = 10**9
+
+
+class _Header(msgspec.Struct, tag=_KIND):
+    format: int
+
+
+class _Rows(msgspec.Struct, tag="rows"):
+    table: str
+    rows: list[tuple[Any, ...]]
+
+
+class _End(msgspec.Struct, tag="end"):
+    events: int
+
+
+_decode = msgspec.msgpack.Decoder(_Header | _Rows | _End).decode
+
+
+async def write(store: Store, file: IO[bytes], progress: rebuild.Progress = rebuild.no_progress) -> None:
+    events = 0
+    with gzip.GzipFile("", "wb", 1, file) as packed:
+
+        def put(frame: _Header | _Rows | _End) -> None:
+            data = msgspec.msgpack.encode(frame)
+            packed.write(len(data).to_bytes(4) + data)
+
+        put(_Header(schema.FORMAT))
+        async with store.read() as db:
+            for table in _TABLES.values():
+                async for rows in scan(db, table):
+                    put(_Rows(table.name, list(map(tuple, rows))))
+                    if table is log.LOG:
+                        events += len(rows)
+                        progress(len(rows))
+        put(_End(events))
+
+
+def _damaged(why: object) -> Invalid:
+    return Invalid(f"The backup is damaged, or is not a Callboard backup: {why}")
+
+
+def _frames(file: IO[bytes]) -> Iterator[_Header | _Rows | _End]:
+    try:
+        with gzip.GzipFile("", "rb", fileobj=file) as packed:
+            while size := int.from_bytes(packed.read(4)):
+                if size > _FRAME_BYTES:
+                    raise _damaged("a part of it is too long.")
+                yield _decode(packed.read(size))
+    except (OSError, EOFError, zlib.error, msgspec.DecodeError, UnicodeDecodeError) as error:
+        raise _damaged(error) from None
+
+
+def _checked(file: IO[bytes]) -> Iterator[_Rows]:
+    """The file is whole only if this runs to its end."""
+    frames, verifier = _frames(file), Verifier()
+    if not isinstance(header := next(frames, None), _Header):
+        raise _damaged("it has no header.")
+    if header.format > schema.FORMAT:
+        raise Invalid(f"The backup has format {header.format}, which needs a newer release of Callboard.")
+    for frame in frames:
+        if isinstance(frame, _End) and frame.events == verifier.events and next(frames, None) is None:
+            return
+        if not isinstance(frame, _Rows) or not _fits(frame):
+            raise _damaged("a part of it is out of place.")
+        if frame.table == log.LOG.name:
+            try:
+                verifier.take_stored(Record(*row) for row in frame.rows)
+            except BrokenChain as error:
+                raise _damaged(error.message) from None
+        yield frame
+    raise _damaged("it ends too early.")
+
+
+def _fits(frame: _Rows) -> bool:
+    table = _TABLES.get(frame.table)
+    return table is not None and all(len(row) == len(table.columns) for row in frame.rows)
+
+
+def check(file: IO[bytes]) -> int:
+    """Read a backup through. Returns the number of its events."""
+    return sum(len(frame.rows) for frame in _checked(file) if frame.table == log.LOG.name)
+
+
+async def restore(store: Store, file: IO[bytes], progress: rebuild.Progress = rebuild.no_progress) -> None:
+    """It is all one transaction. Each event counts twice for `progress`: once stored, once projected."""
+    await schema.prepare(store)
+    async with store.write() as tx:
+        if await log.head(tx):
+            raise Conflict("This store holds a board already. Restore into an empty folder or database.")
+        for frame in _checked(file):
+            rows: Sequence[Row] = frame.rows
+            await tx.write([(_TABLES[frame.table], Op.INSERT, list(rows))])
+            progress(len(rows) if frame.table == log.LOG.name else 0)
+        await rebuild.rebuild(tx, progress)
+        head, cache = await schema.check_head(tx, store, Clock()), Cache()
+        # The lost board may have gone on past the backup, and may have been restored before. Counting from the
+        # time keeps every position that a reader could have seen from being given out again.
+        cache.seq = max(head.seq + _LEAST_JUMP, head.millis * 1000)
+        batch = Batch(tx, cache, head.millis)
+        work = UnitOfWork(batch, Surroundings(Presence(), Random()), Call(None), None)
+        for id in await work.ids(entries.WORKSPACES):
+            (await work.get(Workspace, id)).record(LogRestored(head.seq))
+        await work.accept()
+        await batch.reader()

@@ -1,0 +1,88 @@
+"""The board by status, now or at an earlier moment, and a project's statistics."""
+
+from collections import Counter
+from collections.abc import Collection
+from dataclasses import replace
+from datetime import date, timedelta
+
+from ...domain import limits
+from ...domain.principal import PrincipalState
+from ...domain.task.state import TaskState
+from ...domain.values import Status
+from ...projections import entries, log, snapshots, stats, tasks
+from ...projections.paging import Window
+from ...projections.views import AgentStats, BoardView, Column, DayStats, StatsView, Totals
+from .. import history, lookup
+from ..batch import WHOLE
+from ..handlers import handler
+from ..messages.projects import GetBoard, GetStats
+from ..messages.tasks import BrowseBoard
+from ..reading import Reading
+from . import events
+from .tasks import filter_of, views_of
+
+COUNTED_MATCHES = 1_000
+_USUAL_DAYS = 30
+_MOST_DAYS = 3_660
+
+
+@handler
+async def get_board(query: GetBoard, reading: Reading) -> BoardView:
+    return await browse_board(BrowseBoard(project=query.id, limit=query.limit, at=query.at), reading)
+
+
+@handler
+async def browse_board(query: BrowseBoard, reading: Reading) -> BoardView:
+    wanted = await filter_of(query, reading)
+    window = Window(reading.limit(query.limit), None, limits.PAGE_BYTES // len(Status))
+    projects = wanted.projects
+    if projects is None:
+        projects = await reading.ids(entries.projects(wanted.workspace_id), WHOLE)
+    if query.at is not None:
+        return await _board_at(reading, projects, await events.position(reading, query.at), window)
+    found: list[list[TaskState]] = []
+    async with reading.db.read() as db:
+        board = BoardView(await log.head(db), [])
+        for status, count in (await tasks.counts(db, projects)).items():
+            narrowed = replace(wanted, statuses=[status])
+            shown = count > 0 and status in (query.status or Status)
+            states, cursor = await tasks.page(db, narrowed, window) if shown else ([], None)
+            if not shown or query.is_filtered():
+                count = await tasks.count_matches(db, narrowed, COUNTED_MATCHES) if cursor else len(states)
+            found.append(states)
+            board.columns.append(Column(status, count, [], cursor))
+    for column, states in zip(board.columns, found, strict=True):
+        column.items = await views_of(reading, states, query.include)
+    return board
+
+
+async def _board_at(reading: Reading, projects: Collection[str], seq: int, window: Window) -> BoardView:
+    async def run() -> BoardView:
+        async with reading.db.read() as db:
+            return await history.board_at(db, reading.actor.workspace_id, projects, seq, window)
+
+    return await reading.replays.shared((tuple(projects), seq, window), run)
+
+
+@handler
+async def get_stats(query: GetStats, reading: Reading) -> StatsView:
+    project, today = await lookup.project(reading, query.id), date.fromisoformat(reading.now[:10])
+    since = date.fromisoformat(query.since[:10]) if query.since else today - timedelta(_USUAL_DAYS - 1)
+    since = max(since, today - timedelta(_MOST_DAYS))
+    async with reading.db.read() as db:
+        by_day = await stats.sums(db, project.id, since.isoformat(), "day")
+        by_principal = await stats.sums(db, project.id, since.isoformat(), "principal_id")
+        principals = await snapshots.states(db, PrincipalState, by_principal)
+    total = sum(by_day.values(), Counter[str]())
+    days = [(since + timedelta(offset)).isoformat() for offset in range((today - since).days + 1)]
+    agents = [
+        AgentStats(agent_id=id, name=principal.name, **stats.figures(by_principal[id]))
+        for id, principal in principals.items()
+        if principal.owner
+    ]
+    return StatsView(
+        since.isoformat(),
+        Totals(created=total["created"], **stats.figures(total)),
+        [DayStats(date=day, created=by_day[day]["created"], **stats.figures(by_day[day])) for day in days],
+        sorted(agents, key=lambda agent: (-agent.done, agent.name)),
+    )

@@ -1,0 +1,124 @@
+"""Posts signed webhooks, and keeps them away from addresses that the operator has not allowed."""
+
+import asyncio
+import socket
+from collections.abc import AsyncGenerator, Awaitable, Callable, Sequence
+from contextlib import asynccontextmanager, suppress
+from datetime import UTC, datetime
+from functools import cached_property
+from ipaddress import IPv4Address, IPv4Network, IPv6Address, IPv6Network, ip_address
+from ssl import SSLContext
+
+import httpx
+from standardwebhooks.webhooks import Webhook
+
+from ..application.ports import Post
+from ..domain.errors import Invalid
+
+Network = IPv4Network | IPv6Network
+Resolver = Callable[[str], Awaitable[Sequence[str]]]
+
+_NAT64 = IPv6Network("64:ff9b::/96")
+_PUBLIC_IPV6 = IPv6Network("2000::/3")
+_ANSWER_BYTES = 65_536
+_LOOKUP_SECONDS = 3
+
+
+async def resolve(host: str) -> list[str]:
+    found = await asyncio.get_running_loop().getaddrinfo(host, None, type=socket.SOCK_STREAM)
+    return list(dict.fromkeys(str(address[0]) for *_, address in found))
+
+
+def _reached(address: IPv4Address | IPv6Address) -> IPv4Address | IPv6Address:
+    """Some IPv6 addresses only wrap the IPv4 address that the packets go to."""
+    if isinstance(address, IPv4Address):
+        return address
+    translated = IPv4Address(int(address) & 0xFFFFFFFF) if address in _NAT64 else None
+    return address.ipv4_mapped or address.sixtofour or translated or address
+
+
+class HttpCourier:
+    def __init__(self, allowed: Sequence[Network] = (), resolver: Resolver = resolve) -> None:
+        self._allowed, self._resolve = allowed, resolver
+
+    @cached_property
+    def _tls(self) -> SSLContext:
+        return httpx.create_ssl_context()
+
+    def _may_dial(self, text: str) -> bool:
+        address = _reached(ip_address(text))
+        public = address.is_global and not address.is_multicast and (address.version == 4 or address in _PUBLIC_IPV6)
+        return public or any(address in network for network in self._allowed)
+
+    async def _addresses(self, url: httpx.URL) -> list[str]:
+        if allowed := [each for each in await self._resolve(url.raw_host.decode()) if self._may_dial(each)]:
+            return allowed
+        raise Invalid(
+            f"{url.host} is a loopback, private or link-local address. Only the operator can allow that, with the "
+            "server setting `webhookNetworks`.",
+            field="url",
+        )
+
+    async def check(self, url: str) -> None:
+        try:
+            target = httpx.URL(url)
+            # A name that does not resolve today may tomorrow, and each post is checked again anyway.
+            with suppress(OSError):
+                async with asyncio.timeout(_LOOKUP_SECONDS):
+                    await self._addresses(target)
+        except (httpx.InvalidURL, UnicodeError):
+            raise Invalid("`url` has no valid host name.", field="url") from None
+
+    @asynccontextmanager
+    async def route(self, url: str, secret: str) -> AsyncGenerator[Post]:
+        target, signer = httpx.URL(url), Webhook(secret)
+
+        async def post(id: str, body: bytes, seconds: float) -> str | None:
+            now = datetime.now(UTC)
+            headers = {
+                "Host": target.netloc.decode(),
+                "Content-Type": "application/json",
+                "User-Agent": "callboard",
+                "webhook-id": id,
+                "webhook-timestamp": str(int(now.timestamp())),
+                "webhook-signature": signer.sign(id, now, body.decode()),
+            }
+            try:
+                async with asyncio.timeout(seconds):
+                    status = await self._send(transport, target, headers, body)
+            except Invalid as refusal:
+                return refusal.message
+            except TimeoutError:
+                return f"No answer within {seconds} s."
+            except (OSError, httpx.HTTPError) as error:
+                return f"{type(error).__name__}: {str(error)[:200]!a}"
+            redirect = " Redirects are not followed." if 300 <= status < 400 else ""
+            return None if 200 <= status < 300 else f"The endpoint answered {status}.{redirect}"
+
+        # A bare transport follows no redirect, uses no proxy, keeps no cookie, and logs no URL.
+        async with httpx.AsyncHTTPTransport(verify=self._tls) as transport:
+            yield post
+
+    async def _send(
+        self, transport: httpx.AsyncBaseTransport, url: httpx.URL, headers: dict[str, str], body: bytes
+    ) -> int:
+        """The address that was checked is the one that is dialled; the name is only for TLS and `Host`."""
+        addresses = await self._addresses(url)
+        extensions = {"sni_hostname": url.raw_host.decode(), "timeout": {"connect": _LOOKUP_SECONDS}}
+        while True:
+            dialled = url.copy_with(host=addresses.pop(0))
+            try:
+                request = httpx.Request("POST", dialled, headers=headers, content=body, extensions=extensions)
+                response = await transport.handle_async_request(request)
+                break
+            except (httpx.ConnectError, httpx.ConnectTimeout):
+                if not addresses:
+                    raise
+        try:
+            # Reading a short answer to its end keeps the connection open for the next post.
+            async for _ in response.aiter_raw():
+                if response.num_bytes_downloaded > _ANSWER_BYTES:
+                    break
+        finally:
+            await response.aclose()
+        return response.status_code

@@ -1,0 +1,122 @@
+"""`callboard audit`."""
+
+import codecs
+import re
+from collections.abc import AsyncGenerator, Iterable
+from pathlib import Path
+from typing import IO, TYPE_CHECKING
+
+import click
+
+from ...application.messages.audit import ExportAuditLog, GetAuditHead
+from ..client.download import download
+from .connection import Connection, connected, connection_options
+from .files import aside, progress
+from .output import print_fields, print_json, say
+from .session import Session, in_session
+from .upkeep import existing_store
+
+if TYPE_CHECKING:
+    from ...application.chain import Verifier
+
+
+@click.group()
+@connection_options
+def audit() -> None:
+    """Note the log's head, export the log, and verify it."""
+
+
+@audit.command()
+@in_session
+async def head(session: Session) -> None:
+    """Show the newest event's position and hash, to keep somewhere safe."""
+    if newest := await session.ask(GetAuditHead()):
+        print_fields({"Position": newest.seq, "Hash": newest.hash})
+
+
+async def _chunks(connection: Connection) -> AsyncGenerator[bytes]:
+    if not connection.direct:
+        async with connection.client() as client:
+            async for chunk in download(client, ExportAuditLog()):
+                yield chunk
+        return
+    # Not through the in-process client, which would hold the whole answer in memory.
+    from ...application.call import Call
+
+    async with connection.site().board(create=False) as board:
+        call = Call(await board.authenticate(connection.secret()))
+        async for chunk in await board.audit_log(ExportAuditLog(), call):
+            yield chunk
+
+
+def _take(verifier: "Verifier", lines: Iterable[bytes]) -> None:
+    for line in lines:
+        if line := line.removeprefix(codecs.BOM_UTF8).strip():
+            verifier.take_line(line)
+
+
+def _report(connection: Connection, verifier: "Verifier", deed: str) -> None:
+    verifier.finish()
+    heads = [{"workspaceId": id, "seq": seq, "hash": hash} for id, (seq, hash) in verifier.heads.items()]
+    if connection.json:
+        return print_json({"ok": True, "events": verifier.events, "heads": heads})
+    say(f"{deed} {verifier.events:,} events. The chain is whole.")
+    return print_fields({str(each["workspaceId"]): f"position {each['seq']}, hash {each['hash']}" for each in heads})
+
+
+@audit.command()
+@click.argument("file", type=click.Path(dir_okay=False, path_type=Path))
+@connected
+async def export(connection: Connection, file: Path) -> None:
+    """Write the workspace's log as JSON Lines, and verify what was written.
+
+    \b
+    Example:
+      callboard audit export log.jsonl
+    """
+    from ...application.chain import Verifier
+
+    verifier = Verifier()
+    with aside(file, private=True) as written:
+        async for chunk in _chunks(connection):
+            written.write(chunk)
+        written.seek(0)
+        _take(verifier, written)
+    _report(connection, verifier, "Exported")
+
+
+def _hash(_: click.Context, __: click.Parameter, given: str | None) -> str | None:
+    if given is not None and not re.fullmatch("[0-9a-f]{64}", given.strip().lower()):
+        raise click.BadParameter("a hash is 64 hex digits, as `callboard audit head` shows it.")
+    return given and given.strip().lower()
+
+
+@audit.command()
+@click.argument("file", type=click.File("rb"), required=False)
+@click.option("--head", metavar="HASH", callback=_hash, help="A hash noted earlier, which must still be in the chain.")
+@connected
+async def verify(connection: Connection, file: IO[bytes] | None, head: str | None) -> None:
+    """Name the first event that was changed, removed or reordered.
+
+    It checks FILE, with no server; or a whole store, with --data or --db; or else your workspace on the server.
+
+    \b
+    Examples:
+      callboard audit verify log.jsonl --head HASH
+      callboard audit verify --data DIR
+    """
+    from ...application.chain import Verifier
+
+    verifier = Verifier(head)
+    if file:
+        _take(verifier, file)
+    elif connection.direct:
+        async with existing_store(connection) as (store, total):
+            with progress("Verifying", total) as advance:
+                await verifier.take_store(store, advance)
+    else:
+        rest = b""
+        async for chunk in _chunks(connection):
+            *lines, rest = (rest + chunk).split(b"\n")
+            _take(verifier, lines)
+    _report(connection, verifier, "Verified")

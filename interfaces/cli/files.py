@@ -1,0 +1,39 @@
+"""Long work on files: writing one safely, and showing how far it has got."""
+
+import os
+import sys
+import tempfile
+from collections.abc import Callable, Generator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import IO
+
+import click
+
+from ...domain.errors import Invalid
+
+
+@contextmanager
+def aside(path: Path, *, private: bool = False) -> Generator[IO[bytes]]:
+    """A file to write and read back, which takes the place of `path` only if all goes well."""
+    if path.exists() and not path.is_file():
+        raise Invalid(f"{path} is not a regular file. Name another.")
+    try:
+        target = path.resolve()
+        with tempfile.TemporaryDirectory(dir=target.parent, prefix=".callboard-") as folder:
+            with open(Path(folder, target.name), "w+b") as file:
+                if private:
+                    os.chmod(file.name, 0o600)
+                yield file
+                file.flush()
+                os.fsync(file.fileno())
+            os.replace(file.name, target)
+    except OSError as error:
+        raise Invalid(f"Cannot write {path}: {error.strerror}.") from None
+
+
+@contextmanager
+def progress(label: str, total: int, *, shown: bool = True) -> Generator[Callable[[int], None]]:
+    hidden = not (shown and sys.stderr.isatty())
+    with click.progressbar(length=total, label=label, file=sys.stderr, hidden=hidden) as bar:
+        yield bar.update

@@ -1,0 +1,30 @@
+"""Reading a whole table in the order of its key, in bounded memory."""
+
+from collections.abc import AsyncGenerator, Sequence
+from itertools import accumulate
+
+from ..domain import limits
+from .tables import Reader, Row, Table
+
+_ROWS = 5_000
+
+
+async def scan(db: Reader, table: Table) -> AsyncGenerator[Sequence[Row]]:
+    """`db` must read one moment."""
+    key, width = ", ".join(table.key), len(table.key)
+    wide = [name for name, kind in table.columns.items() if kind is bytes or name == table.searched]
+    after: Row = [-1 if table.columns[name] is int else "" for name in table.key]
+    rest = (
+        f"FROM {table.name} WHERE ({key}) > ({', '.join(f'${at + 1}' for at in range(width))}) "
+        f"ORDER BY {key} LIMIT ${width + 1}"
+    )
+    while True:
+        limit = _ROWS
+        if wide:
+            sizes = accumulate(row[0] for row in await db.fetch(f"SELECT length({wide[0]}) {rest}", *after, limit))
+            limit = max(1, sum(size <= limits.PAGE_BYTES for size in sizes))
+        rows = await db.fetch(f"SELECT {', '.join(table.columns)} {rest}", *after, limit)
+        if not rows:
+            return
+        yield rows
+        after = rows[-1][:width]

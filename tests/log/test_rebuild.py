@@ -1,0 +1,70 @@
+import pytest
+
+from callboard.application import rebuild
+from callboard.projections import log
+
+DAMAGE = [
+    "DELETE FROM listings WHERE listing LIKE 'accountable|%'",
+    "UPDATE status_counts SET tasks = 7 WHERE status = 'done'",
+    "INSERT INTO daily_stats VALUES ('prj_x', '2030-01-01', '', 'done', 1)",
+    "DELETE FROM comments",
+]
+
+
+async def test_check_reports_differences_and_rebuild_mends_them(app, place, worked, cli):
+    assert (await cli("rebuild", "--check", *place.flags())).answer["differences"] == []
+    board = await worked.get("/projects/API/board")
+    async with app.board.store.write() as tx:
+        for sql in DAMAGE:
+            await tx.fetch(sql)
+
+    ran = await cli("rebuild", "--check", *place.flags())
+    found = {each["table"]: (each["missing"], each["extra"], each["changed"]) for each in ran.answer["differences"]}
+    assert ran.status == 1
+    assert found == {"listings": (3, 0, 0), "status_counts": (0, 0, 1), "daily_stats": (0, 1, 0), "comments": (1, 0, 0)}
+    assert await worked.get("/projects/API/board") != board
+
+    assert (await cli("rebuild", *place.flags())).status == 0
+    assert await worked.get("/projects/API/board") == board
+    assert [task["key"] for task in await worked.items("/tasks", q="认证")] == ["API-1"]
+    await worked.worker.move(worked.held, "done")
+    assert (await cli("rebuild", "--check", *place.flags())).status == 0
+
+
+async def test_writes_during_a_rebuild_are_in_the_new_tables(app, place, worked, cli, monkeypatch):
+    rows_for = rebuild.rows_for
+    titles = ["during the first run", "just before the swap"]
+
+    async def with_a_write(db, records, tables):
+        if titles and db is store:
+            await worked.create(titles.pop())
+        return await rows_for(db, records, tables)
+
+    monkeypatch.setattr(log, "_RUN", 12)
+    async with place.site().store() as store:
+        with monkeypatch.context() as patch:
+            patch.setattr(rebuild, "rows_for", with_a_write)
+            await rebuild.rebuild_beside(store)
+    assert not titles
+    assert len(await worked.items("/tasks")) == 5
+    assert (await cli("rebuild", "--check", *place.flags())).status == 0
+
+
+async def test_an_interrupted_rebuild_leaves_a_working_store(app, place, worked, cli):
+    def interrupt(_):
+        raise InterruptedError
+
+    async with place.site().store() as store:
+        tables = await store.table_names()
+        with pytest.raises(InterruptedError):
+            await rebuild.rebuild_beside(store, interrupt)
+        assert (await worked.create())["key"] == "API-4"
+        assert (await cli("rebuild", "--check", *place.flags())).status == 0
+
+        await rebuild.rebuild_beside(store)
+        assert await store.table_names() == tables
+
+
+async def test_a_store_without_a_board_is_refused(place, cli):
+    for command in (["rebuild"], ["audit", "verify"], ["backup", place.data / "file"]):
+        assert "There is no board" in (await cli(*command, *place.flags())).error

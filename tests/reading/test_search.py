@@ -1,0 +1,82 @@
+import pytest
+
+from callboard.projections import words
+
+TASKS = [
+    ("Fix the login page", "Users can't sign in with OAuth2."),
+    ("Café menu: crème brûlée", "STRASSE Øresund"),
+    ("重构用户认证模块", "使用JWT令牌"),
+    ("ログイン画面のデザイン", ""),
+    ("Straße AND NOT near", '100% of "quoted" a_b'),
+    ("Исправить Ёлку", "हिन्दी अनुवाद"),
+]
+FINDS = {
+    "login": [1],
+    "LOG pa": [1],
+    "ogin": [],
+    "login missing": [],
+    "oauth": [1],
+    "can't": [1],
+    "cafe CREME": [2],
+    "brûl": [2],
+    "oresund": [2],
+    "strasse": [2, 5],
+    "认证": [3],
+    "用户认证": [3],
+    "块": [3],
+    "认块": [],
+    "jwt 令牌": [3],
+    "ログイン": [4],
+    "ﾃﾞｻﾞｲﾝ": [4],
+    "画面": [4],
+    "елку": [6],
+    "हिन्दी": [6],
+    "api-3": [3],
+    "API-30": [],
+    "api": [],
+    "AND": [5],
+    "login OR cafe": [],
+    "NOT near": [5],
+    '"quoted': [5],
+    "login* -page": [1],
+    "menu:": [2],
+    "100%": [5],
+    "%": [],
+    "'); DROP TABLE log; --": [],
+    "": [1, 2, 3, 4, 5, 6],
+}
+
+
+async def numbers(api, q, **filters):
+    return [task["number"] for task in await api.items("/tasks", q=q, limit=2, **filters)]
+
+
+@pytest.mark.parametrize("few", [3_000, 1], ids=["by index", "by walking"])
+async def test_what_a_query_finds(app, admin, monkeypatch, few):
+    monkeypatch.setattr(words, "_FEW_MATCHES", few)
+    other = await app.workspace("other")
+    for api in (admin, other):
+        await api.project()
+        await api.post("/tasks/batch", tasks=[{"title": title, "description": text} for title, text in TASKS])
+    assert {q: await numbers(admin, q) for q in FINDS} == FINDS
+
+
+async def test_search_follows_edits_and_joins_other_filters(admin):
+    await admin.project("API")
+    await admin.project("WEB")
+    first, second = [await admin.create("login", projectId="API", dueAt="2031-01-01") for _ in range(2)]
+    await admin.create("login", projectId="WEB")
+    await admin.edit(second, priority="high", labels=["auth"])
+    assert await numbers(admin, "login", project="API") == [2, 1]
+    assert await numbers(admin, "login", label="auth", dueAfter="2030-01-01") == [2]
+
+    await admin.edit(first, title="logout")
+    limited = await admin.agent(projectIds=["API"])
+    assert [await numbers(limited, q) for q in ("login", "logout", "WEB-1")] == [[2], [1], []]
+
+
+async def test_the_end_of_the_longest_description_is_found(admin):
+    await admin.project()
+    text = "".join(chr(0x4E00 + (at * at // 7) % 20_000) for at in range(87_000))
+    await admin.create(description=f"{text} needle")
+    assert await numbers(admin, f"needle {text[-9:]}") == [1]
