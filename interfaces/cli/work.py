@@ -18,6 +18,7 @@ from .output import note, one_line
 _UNITS = {"": 1, "s": 1, "m": 60, "h": 3600}
 _LONGEST_LEASE = 3600
 _PATIENCE_SECONDS = 5
+_ECHO_SECONDS = 0.5
 
 
 def _seconds(_: click.Context, __: click.Parameter, text: str | None) -> float | None:
@@ -33,6 +34,19 @@ def _say(news: str) -> None:
     # The terminal may be gone, and the tasks must still be released.
     with suppress(OSError):
         note(f"{time.strftime('%H:%M:%S')} {one_line(news)}")
+
+
+def _cancel_on_signals(running: asyncio.Task[None]) -> None:
+    def stop() -> None:
+        running.cancel()
+        # A second Ctrl-C kills. Not at once, as a wrapper may pass on the same Ctrl-C that the terminal sent.
+        loop.call_later(_ECHO_SECONDS, signal.signal, signal.SIGINT, signal.SIG_DFL)
+
+    loop = asyncio.get_running_loop()
+    for each in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+        # Under nohup, a hang-up stays ignored.
+        if each is not signal.SIGHUP or signal.getsignal(each) is not signal.SIG_IGN:
+            loop.add_signal_handler(each, stop)
 
 
 @click.command(context_settings={"allow_interspersed_args": False})
@@ -80,10 +94,7 @@ async def work(
     options = runner.Options(command, project, chosen, concurrency, lease, timeout, once, worktree)
     async with connection.client(_PATIENCE_SECONDS) as client:
         running = asyncio.create_task(runner.run(client, connection.secret(), options, _say))
-        for each in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
-            # Under nohup, a hang-up stays ignored.
-            if each is not signal.SIGHUP or signal.getsignal(each) is not signal.SIG_IGN:
-                asyncio.get_running_loop().add_signal_handler(each, running.cancel)
+        _cancel_on_signals(running)
         try:
             with suppress(asyncio.CancelledError):
                 await running

@@ -13,6 +13,7 @@ SQLITE_ONLY = pytest.mark.parametrize("new_place", ["sqlite"], indirect=True, sc
 
 # A shell and its child that both ignore TERM, as the worst of agents would.
 STUBBORN = "trap '' TERM; sleep 120 & echo $$ $! > pids.new; mv pids.new pids; echo working; wait"
+ENDLESS = "echo $$ > pids.new; mv pids.new pids; echo working; exec sleep 120"
 
 
 def until(name):

@@ -37,7 +37,7 @@ def test_the_demo_tells_its_whole_story_and_cleans_up(tmp_path):
     assert demo.returncode == 0, told
     for step in ("submits a plan", "question: Which colour", "answer: Green", "rejects it", "for rework"):
         assert step in told
-    assert sorted(re.findall(r"(MAIN-\d) +-> done", told)) == ["MAIN-1", "MAIN-2", "MAIN-3", "MAIN-4"]
+    assert sorted(re.findall(r"(MAIN-\d) +is done", told)) == ["MAIN-1", "MAIN-2", "MAIN-3", "MAIN-4"]
     assert_nothing_is_left(tmp_path, told)
 
 

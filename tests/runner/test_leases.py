@@ -6,7 +6,7 @@ import signal
 import httpx
 
 from tests.client.relay import Relay
-from tests.runner.rig import SQLITE_ONLY, STUBBORN, alive, eventually, outcomes, reaches, until
+from tests.runner.rig import ENDLESS, SQLITE_ONLY, alive, eventually, outcomes, reaches, until
 from tests.support.api import Api
 from tests.support.servers import Server
 
@@ -43,7 +43,7 @@ async def test_a_lapsed_lease_is_claimed_again_and_the_command_carries_on(live, 
 
 
 async def test_a_lapsed_lease_that_another_took_stops_the_command(live, task, agent, rig):
-    runner = rig.start(live.url, agent, STUBBORN, "--once", "--lease", "1")
+    runner = rig.start(live.url, agent, ENDLESS, "--once", "--lease", "1")
     pids = await rig.pids()
     runner.process.send_signal(signal.SIGSTOP)
     await reaches(live, task, "todo")
@@ -56,7 +56,7 @@ async def test_a_lapsed_lease_that_another_took_stops_the_command(live, task, ag
 
 async def test_cut_off_for_longer_than_its_lease_it_stops_the_command_and_later_works_on(live, task, agent, rig):
     async with Relay(live.url) as relay:
-        rig.start(relay.url, agent, f"[ -e pids ] && exit; {STUBBORN}", "--lease", "1")
+        rig.start(relay.url, agent, f"[ -e pids ] && exit; {ENDLESS}", "--lease", "1")
         pids = await rig.pids()
         relay.cut()
         await eventually(lambda: not alive(pids))

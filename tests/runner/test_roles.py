@@ -20,9 +20,9 @@ async def test_a_task_is_planned_worked_rejected_reworked_and_approved(live, rig
     await live.move(second, "blocked")
 
     rig.start(live.url, worker, "grep 'Rejected: Two coats' || echo One coat")
-    verdict = "grep -q 'for review: Rejected' && set -- approve || set -- reject; callboard task review $1 -m 'Two coats' > /dev/null"
+    verdict = "$(grep -q 'for review: Rejected' && echo approve || echo reject)"
     for _ in range(2):
-        await rig.once(live.url, reviewer, f"echo Looking; {verdict}")
+        await rig.once(live.url, reviewer, f"echo Looking; callboard task review {verdict} -m 'Two coats' > /dev/null")
     done = await reaches(live, first, "done")
     assert (done["agentLoopCount"], done["attempts"]) == (1, 0)
     assert [each["action"] for each in await live.items(f"/tasks/{first['id']}/reviews")] == ["reject", "approve"]

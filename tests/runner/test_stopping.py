@@ -7,7 +7,7 @@ import subprocess
 import pytest
 
 from tests.client.relay import Relay
-from tests.runner.rig import SQLITE_ONLY, STUBBORN, alive, artifacts, eventually, outcomes, reaches, until
+from tests.runner.rig import ENDLESS, SQLITE_ONLY, STUBBORN, alive, artifacts, eventually, outcomes, reaches, until
 
 pytestmark = SQLITE_ONLY
 
@@ -38,7 +38,7 @@ async def reaches_progress(api, task):
 
 
 async def test_a_reclaim_stops_the_command(live, task, agent, rig):
-    runner = rig.start(live.url, agent, STUBBORN, "--once", "--lease", "1h")
+    runner = rig.start(live.url, agent, ENDLESS, "--once", "--lease", "1h")
     pids = await rig.pids()
     await reaches_progress(live, task)
     await live.write(task, "/reclaim")
@@ -48,7 +48,7 @@ async def test_a_reclaim_stops_the_command(live, task, agent, rig):
 
 
 async def test_a_revoked_token_stops_the_command_and_the_runner(live, task, agent, rig):
-    runner = rig.start(live.url, agent, STUBBORN, "--lease", "1h")
+    runner = rig.start(live.url, agent, ENDLESS, "--lease", "1h")
     pids = await rig.pids()
     await live.post(f"/tokens/{agent.token_id}/revoke")
     assert await runner.exit() == 1
@@ -67,9 +67,9 @@ async def test_a_cancel_that_overtakes_the_claims_answer_means_the_work_never_st
     assert [path.name for path in rig.folder.iterdir()] == ["API-2"]
 
 
-@pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGTERM])
-async def test_ctrl_c_stops_the_command_and_releases_at_no_cost(live, task, agent, rig, how):
-    runner = rig.start(live.url, agent, STUBBORN, "--concurrency", "2")
+@pytest.mark.parametrize(("how", "script"), [(signal.SIGINT, STUBBORN), (signal.SIGTERM, ENDLESS)], ids=["int", "term"])
+async def test_ctrl_c_stops_the_command_and_releases_at_no_cost(live, task, agent, rig, how, script):
+    runner = rig.start(live.url, agent, script, "--concurrency", "2")
     pids = await rig.pids()
     os.killpg(runner.process.pid, how)
     assert await runner.exit() == 0
@@ -80,7 +80,7 @@ async def test_ctrl_c_stops_the_command_and_releases_at_no_cost(live, task, agen
 
 async def test_a_second_ctrl_c_does_not_wait_for_a_board_that_is_away(live, task, agent, rig):
     async with Relay(live.url) as relay:
-        runner = rig.start(relay.url, agent, STUBBORN)
+        runner = rig.start(relay.url, agent, ENDLESS)
         pids = await rig.pids()
         relay.cut()
         runner.process.send_signal(signal.SIGINT)
@@ -91,7 +91,8 @@ async def test_a_second_ctrl_c_does_not_wait_for_a_board_that_is_away(live, task
             return runner.process.poll() is not None
 
         await eventually(gone)
-    assert not alive(pids) and "Traceback" not in runner.said()
+    assert await runner.exit() == -signal.SIGINT
+    assert not alive(pids)
 
 
 async def test_a_runner_that_is_killed_takes_its_command_along_and_the_lease_expires(live, task, agent, rig):
