@@ -1,9 +1,7 @@
 """`callboard import` and `callboard export`."""
 
 import codecs
-import os
 import sys
-import tempfile
 from collections.abc import Callable, Generator
 from contextlib import contextmanager
 from pathlib import Path
@@ -17,6 +15,7 @@ from ..client import BoardError
 from ..transfer import dates, export, formats
 from ..transfer.sending import Import, Report
 from .connection import Connection, connected
+from .files import aside, progress
 from .output import note, one_line, print_json, printable, say
 
 _PATIENCE_SECONDS = 10
@@ -58,7 +57,7 @@ async def import_tasks(
     job = Import.of(intake)
     async with connection.client(_PATIENCE_SECONDS) as client:
         try:
-            with _progress("Checking" if dry_run else "Importing", job.total()) as advance:
+            with progress("Checking" if dry_run else "Importing", job.total()) as advance:
                 report = await job.send(client, project, dry_run=dry_run, advance=advance)
         except BoardError as error:
             if job.report.created and not dry_run:
@@ -97,7 +96,7 @@ async def export_tasks(connection: Connection, project: str, format: export.Form
     count = 0
     async with connection.client(_PATIENCE_SECONDS) as client:
         total = sum(column.count for column in (await client.send(GetBoard(id=project, limit=1))).columns)
-        with _aside(path) if path else _stdout() as write, _progress("Exporting", total, shown=bool(path)) as advance:
+        with _writer(path) as write, progress("Exporting", total, shown=bool(path)) as advance:
             # Without the mark, Excel opens a CSV file in the system's code page.
             write((codecs.BOM_UTF8 if path and format == "csv" else b"") + export.preamble(format))
             async for line in export.tasks(client, project, format):
@@ -111,33 +110,12 @@ async def export_tasks(connection: Connection, project: str, format: export.Form
 
 
 @contextmanager
-def _stdout() -> Generator[Callable[[bytes], object]]:
-    if sys.stdout.isatty():
+def _writer(path: Path | None) -> Generator[Callable[[bytes], object]]:
+    if path:
+        with aside(path) as file:
+            yield file.write
+    elif sys.stdout.isatty():
         yield lambda line: click.echo(printable(line.decode()), nl=False)
     else:
         yield sys.stdout.buffer.write
         sys.stdout.buffer.flush()
-
-
-@contextmanager
-def _aside(path: Path) -> Generator[Callable[[bytes], object]]:
-    """An export that fails leaves the file as it was."""
-    if path.exists() and not path.is_file():
-        raise Invalid(f"{path} is not a regular file. Leave --output out to write to stdout.")
-    try:
-        target = path.resolve()
-        with tempfile.TemporaryDirectory(dir=target.parent, prefix=".export-") as folder:
-            with open(Path(folder, target.name), "wb") as file:
-                yield file.write
-                file.flush()
-                os.fsync(file.fileno())
-            os.replace(file.name, target)
-    except OSError as error:
-        raise Invalid(f"Cannot write {path}: {error.strerror}.") from None
-
-
-@contextmanager
-def _progress(label: str, total: int, *, shown: bool = True) -> Generator[Callable[[int], None]]:
-    hidden = not (shown and sys.stderr.isatty())
-    with click.progressbar(length=total, label=label, show_pos=True, file=sys.stderr, hidden=hidden) as bar:
-        yield bar.update

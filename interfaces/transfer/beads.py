@@ -16,6 +16,9 @@ class _Edge(Struct):
     depends_on_id: str
     type: str = "blocks"
 
+    def is_a(self, *types: str) -> bool:
+        return vocabulary.word(self.type) in map(vocabulary.word, types)
+
 
 class _Comment(Struct):
     text: str = ""
@@ -45,23 +48,23 @@ class _Issue(Struct):
 
 
 def read(text: str, intake: Intake) -> None:
-    for line, record in documents.lines(text):
+    for line, record in documents.records(text):
         if record.get("_type", "issue") != "issue":
             intake.skip(line, [], "skipped, as not an issue")
             continue
         issue = documents.shaped(line, record, _Issue)
         where = f"{line} ({issue.id[:100]})"
-        if issue.status == "tombstone" or issue.ephemeral:
+        if vocabulary.word(issue.status or "") == "tombstone" or issue.ephemeral:
             intake.skip(where, [issue.id], f"skipped, as {'ephemeral' if issue.ephemeral else 'deleted'}")
         elif row := intake.add(where, [issue.id], _fields(intake, where, issue, record)):
             edges = issue.dependencies or []
-            row.depends_on = [edge.depends_on_id for edge in edges if edge.type == "blocks"]
+            row.depends_on = [edge.depends_on_id for edge in edges if edge.is_a("blocks")]
             row.parents = [issue.parent] if issue.parent else []
-            row.parents += [edge.depends_on_id for edge in edges if edge.type == "parent-child"]
+            row.parents += [edge.depends_on_id for edge in edges if edge.is_a("parent-child")]
 
 
 def _fields(intake: Intake, where: str, issue: _Issue, record: dict[str, Any]) -> dict[str, Any]:
-    relations = [edge for edge in issue.dependencies or () if edge.type not in ("blocks", "parent-child")]
+    relations = [edge for edge in issue.dependencies or () if not edge.is_a("blocks", "parent-child")]
     for edge in relations:
         intake.warn_alike(where, f'an edge of the type "{edge.type[:100]}" is kept in the metadata only')
     outside = record.get("external_ref")

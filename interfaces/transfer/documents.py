@@ -1,6 +1,7 @@
 """JSON and JSON Lines, with errors that say where."""
 
 import json
+import re
 from collections.abc import Iterator
 from typing import Any, TypeVar
 
@@ -22,11 +23,15 @@ def whole(text: str, line: int = 1) -> Any:
         raise problem(f"line {line}", "the JSON is nested too deeply, or holds a number that is too long") from None
 
 
-def lines(text: str) -> Iterator[tuple[str, dict[str, Any]]]:
-    # Not `splitlines`, which also cuts at characters that a JSON string may hold as they are.
-    for number, line in enumerate(text.split("\n"), 1):
-        if line.strip():
-            yield f"line {number}", shaped(f"line {number}", whole(line, number), dict[str, Any])
+def records(text: str) -> Iterator[tuple[str, dict[str, Any]]]:
+    """The objects of JSON Lines or of one array, each with its place."""
+    if text.lstrip().startswith("["):
+        values = ((f"item {number}", value) for number, value in enumerate(whole(text), 1))
+    else:
+        # Not `splitlines`, which also cuts at characters that a JSON string may hold as they are.
+        lines = enumerate(re.split(r"\r\n?|\n", text), 1)
+        values = ((f"line {number}", whole(line, number)) for number, line in lines if line.strip())
+    return ((where, shaped(where, value, dict[str, Any])) for where, value in values)
 
 
 def shaped(where: str, value: Any, kind: type[T]) -> T:

@@ -13,22 +13,24 @@ Format = Literal["beads", "taskmaster", "github", "csv", "callboard"]
 _READERS = {"beads": beads.read, "taskmaster": taskmaster.read, "github": github.read, "callboard": native.read}
 # By the look of the start alone, so that a damaged file still reaches the reader that can say what is wrong.
 _TAG_OR_TASKS = re.compile(r'\{\s*(\n|"tasks"|"[^"]*"\s*:\s*\{)')
+_ARRAY = re.compile(r"\[\s*[{\]]")
 _OWN_ID = re.compile(r'"id"\s*:\s*"tsk_')
+_GITHUB_FIELD = re.compile(r'"(number|state)"\s*:')
+_BEADS_FIELD = re.compile(r'"status"\s*:')
 
 
 def detect(name: str, text: str) -> Format:
-    start = text.lstrip()
-    if PurePath(name).suffix.lower() in (".csv", ".tsv"):
-        return "csv"
-    if not start:
-        return "callboard"  # The export of an empty project.
-    if re.match(r"\[\s*[{\]]", start):
-        return "github"
-    if not start.startswith("{"):
+    start, suffix = text.lstrip(), PurePath(name).suffix.lower()
+    is_json = suffix in (".json", ".jsonl") or start.startswith("{") or _ARRAY.match(start)
+    if suffix in (".csv", ".tsv") or (start and not is_json):
         return "csv"
     if _TAG_OR_TASKS.match(start):
         return "taskmaster"
-    return "callboard" if _OWN_ID.search(start.partition("\n")[0]) else "beads"
+    if _OWN_ID.search(start):
+        return "callboard"
+    if _ARRAY.match(start) and (_GITHUB_FIELD.search(start) or not _BEADS_FIELD.search(start)):
+        return "github"
+    return "beads"
 
 
 def read(text: str, format: Format, order: Order | None = None, source: str | None = None) -> Intake:

@@ -40,9 +40,9 @@ class _Issue(Struct, rename="camel"):
 
 
 def read(text: str, intake: Intake) -> None:
-    for position, record in enumerate(documents.shaped("the file", documents.whole(text), list[dict[str, Any]]), 1):
-        issue = documents.shaped(f"item {position}", record, _Issue)
-        where = f"item {position}" if issue.number is None else f"issue {issue.number}"
+    for place, record in documents.records(text):
+        issue = documents.shaped(place, record, _Issue)
+        where = place if issue.number is None else f"issue {issue.number}"
         if "title" not in record:
             raise problem(where, "there is no `title`. Add it to the fields after `gh issue list --json`")
         if issue.state is None:

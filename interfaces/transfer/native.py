@@ -63,7 +63,7 @@ def source_of(task_id: str) -> dict[str, Any]:
 
 
 def read(text: str, intake: Intake) -> None:
-    for where, record in documents.lines(text):
+    for where, record in documents.records(text):
         line = documents.shaped(where, record, _Line)
         if line.blocked_reason is BlockedReason.PLAN:
             intake.warn(where, "a plan that waits for a decision is not exported, so the task arrives blocked by hand")

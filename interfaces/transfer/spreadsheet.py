@@ -13,7 +13,7 @@ from .table import Record
 
 _DATES = {"created": "createdAt", "updated": "updatedAt", "due": "dueAt", "deferred": "notBefore"}
 _OWN_ID = re.compile(r"tsk_[0-9A-F]{26}")
-_NUMBER = re.compile(r"([+-]?\d{1,18})(?:[.,]0+)?", re.ASCII)
+_NUMBER = re.compile(r"([+-]?\d{1,18})(?:[.,]0+)?")
 _JIRA_COMMENT = re.compile(r"(\d[^;\n]{4,30}\d:\d\d[^;\n]{0,10});([^;\n]*);(.*\S.*)", re.DOTALL)
 
 
@@ -43,8 +43,8 @@ def _first(record: Record, field: str) -> str:
 
 
 def _name(cell: str) -> str:
-    """A row's number may be written `#3`."""
-    return re.sub(r"^#(?=\d)", "", cell.strip())
+    """A row's number may be written `#3`, or saved as `3.0`."""
+    return re.sub(r"^#?(\d+)(\.0)?$", r"\1", cell.strip())
 
 
 def _names(record: Record, field: str, titles: Counter[str]) -> list[str]:

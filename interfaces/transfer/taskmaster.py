@@ -37,7 +37,7 @@ def read(text: str, intake: Intake) -> None:
         for position, record in enumerate(documents.shaped(f'tag "{tag[:100]}"', content, _Tag).tasks, 1):
             place = f'tag "{tag[:100]}", item {position}'
             task = documents.shaped(place, record, _Task)
-            row = _add(intake, tag, str(task.id), task, record, None)
+            row = _add(intake, tag, _text(task.id), task, record, None)
             if row:
                 row.depends_on = [_name(tag, each) for each in task.dependencies or ()]
             for index, below in enumerate(task.subtasks or (), 1):
@@ -51,12 +51,16 @@ def read(text: str, intake: Intake) -> None:
 
 
 def _name(tag: str, id: _Id) -> str:
-    return f"{tag}:{id}"
+    return f"{tag}:{_text(id)}"
+
+
+def _text(id: _Id) -> str:
+    return str(id).removesuffix(".0") if isinstance(id, float) else str(id).strip()
 
 
 def _below(parent: _Task, id: _Id) -> str:
     """Among subtasks, a plain number means a sibling."""
-    return str(id) if "." in str(id) else f"{parent.id}.{id}"
+    return _text(id) if "." in _text(id) else f"{_text(parent.id)}.{_text(id)}"
 
 
 def _add(intake: Intake, tag: str, id: str, task: _Task, record: dict[str, Any], priority: str | None) -> Row | None:

@@ -1,6 +1,7 @@
 """Other tools' words for statuses and priorities."""
 
 import re
+import unicodedata
 from typing import Any
 
 from ...domain.values import Status
@@ -28,7 +29,7 @@ _PRIORITY_WORDS = {
 
 def word(text: str) -> str:
     """Only the letters and digits, in one case: `To Do`, `to-do` and `TODO` are one word."""
-    return re.sub(r"[\W_]", "", text.casefold())
+    return re.sub(r"[\W_]", "", unicodedata.normalize("NFKC", text).casefold())
 
 
 _STATUSES = {word(each): status for status, words in _STATUS_WORDS.items() for each in words.split(",")}

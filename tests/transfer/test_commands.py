@@ -4,6 +4,10 @@ import codecs
 import json
 import subprocess
 
+import pytest
+
+from callboard.interfaces.cli.files import aside
+from callboard.interfaces.client import Unreachable
 from tests.support.servers import CALLBOARD, environment
 
 
@@ -31,6 +35,15 @@ async def test_in_through_a_server_and_out_of_the_store(live, shared_server, tmp
 
     again = run("import", "-", *remote, "--format", "callboard", stdin=run("export", *remote).stdout)
     assert json.loads(again.stdout) == {"created": 0, "existing": 2, "skipped": 0, "warnings": []}
+
+
+def test_an_export_that_fails_leaves_the_file_as_it_was(tmp_path):
+    path = tmp_path / "tasks.jsonl"
+    path.write_text("earlier")
+    with pytest.raises(Unreachable), aside(path) as file:
+        file.write(b"half")
+        raise Unreachable("The server has gone.")
+    assert (list(tmp_path.iterdir()), path.read_text()) == ([path], "earlier")
 
 
 def test_another_encoding_is_named_as_the_cause():

@@ -19,6 +19,8 @@ from tests.transfer.moving import bead, jsonl, read, tasks_in
         ("a.json", '{"tasks": []}', "taskmaster"),
         ("a.json", json.dumps({"master": {"tasks": []}}, indent=2), "taskmaster"),
         ("a.json", '[\n  {"number": 1}]', "github"),
+        ("a.json", json.dumps([bead("a")]), "beads"),
+        ("a.jsonl", "// a note\n" + jsonl(bead("a")), "beads"),
         ("a.txt", "[Sprint 4]\nTitle\nOne", "csv"),
         ("a.CSV", "{draft}\nTitle\nOne", "csv"),
     ],
@@ -63,6 +65,12 @@ def test_a_bead_keeps_its_text_times_and_the_rest():
         "status": "closed",
         "relations": [{"type": "related", "id": "bd-2"}],
     }
+
+
+def test_beads_read_alike_as_an_array_and_with_any_line_end():
+    beads = [bead("a", status="Closed"), bead("b", dependencies=[{"depends_on_id": "a", "type": "Blocks"}])]
+    for text in (json.dumps(beads, indent=2), jsonl(*beads).replace("\n", "\r"), jsonl(*beads).replace("\n", "\r\n")):
+        assert [(row.task.status, row.depends_on) for row in read(text).rows] == [("done", []), ("todo", ["a"])]
 
 
 def test_rows_that_are_no_tasks_are_counted_and_named():
@@ -113,7 +121,7 @@ def test_a_bad_file_is_refused_with_the_place_and_the_cause(text, named):
 
 
 def test_task_master_names_siblings_by_number_and_others_by_path():
-    subtasks = [{"id": 1, "title": "One"}, {"id": 2, "title": "Two", "dependencies": [1, "1", "7.3"]}]
+    subtasks = [{"id": 1, "title": "One"}, {"id": 2, "title": "Two", "dependencies": [1.0, "1", "7.3"]}]
     task = {"id": "12", "title": "Top", "details": "D", "priority": "high", "dependencies": [7], "subtasks": subtasks}
     top, _, two = read(json.dumps({"v2": {"tasks": [task]}})).rows
     assert (top.task.source.ref, top.depends_on, top.task.labels) == ("taskmaster:v2:12", ["v2:7"], ["v2"])

@@ -17,6 +17,7 @@ from tests.transfer.moving import read, tasks_in
         "Key\t Summary \tState\tLabels\tLabels\r1\tFix, then ship\tCLOSED\ta\tb",
         "Summary\n\nSprint 4;;;\n;;;\nId;Task name;Status;Labels\n;;;\n1;Fix, then ship;Done;a,b\n\n;;;\n",
         "sep=;\nid;title;status;labels;;\n1;Fix, then ship;Done;a,b;;\nid;title;status;labels;;\n",
+        "#|Name|Status|Labels\n1.0|Fix, then ship|Done|a,b\n",
         'id, title, status, labels\n1, "Fix, then ship", Done, "a, b"\n',
     ],
 )
