@@ -3,6 +3,7 @@
 import re
 import sys
 from collections.abc import Iterable, Mapping, Sequence
+from datetime import datetime
 from typing import TYPE_CHECKING
 
 import click
@@ -24,6 +25,15 @@ def one_line(value: object) -> str:
     return "" if value is None else re.sub("[\t\n]+", " ", printable(str(value)))
 
 
+def when(instant: str | None) -> str:
+    """In this machine's time zone."""
+    try:
+        return f"{datetime.fromisoformat(instant).astimezone():%Y-%m-%d %H:%M}" if instant else ""
+    except (OverflowError, ValueError):
+        # The first and the last day of the calendar have no local time in some zones.
+        return str(instant)
+
+
 def say(text: str = "") -> None:
     click.echo(printable(text))
 
@@ -33,10 +43,10 @@ def note(text: str) -> None:
     click.echo(printable(text), err=True)
 
 
-def print_json(value: object) -> None:
+def print_json(value: object, *, indent: bool = True) -> None:
     """One line, or indented on a terminal. Bytes are JSON already."""
     body = value if isinstance(value, bytes) else msgspec.json.encode(value)
-    if sys.stdout.isatty():
+    if indent and sys.stdout.isatty():
         body = msgspec.json.format(body, indent=2)
     click.echo(printable(body.decode()).encode())
 

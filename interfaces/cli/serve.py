@@ -1,23 +1,42 @@
 """`callboard serve`."""
 
-import json
+import shlex
+import shutil
 import sys
 from typing import TYPE_CHECKING, Any
 
 import click
 
+from ...application.call import Call
 from ...application.messages.access import CreatePrincipal, CreateToken, FoundWorkspace
 from ...application.messages.projects import CreateProject
-from ...domain.errors import Conflict, Refusal
-from ...domain.values import PrincipalKind, Scope, Settings
+from ...domain.errors import Conflict
+from ...domain.values import PrincipalKind, Settings
+from . import agent_setup
+from .connection import LOCAL_SERVER, flags, option
 
 if TYPE_CHECKING:
     from ...application.board import Board
 
+_FIRST_START = """
+This is a new board, with the project MAIN, in which finished work waits for your approval.
+The two tokens are shown this once, so keep them now.
+
+Web board:    {url}
+Admin token:  {admin}
+Agent token:  {agent}
+
+Sign in with the admin token, and keep it from agents. Connect an agent with its own:
+
+{configuration}
+
+Next, add a task on the web board or from another shell, and tell the agent to work on the board:
+export CALLBOARD_TOKEN={admin}{other_address}
+{program} task add "Say hello"
+"""
+
 
 async def _welcome(board: "Board", url: str) -> str:
-    from ...application.call import Call
-
     try:
         founding = await board.send(FoundWorkspace(name="default", admin_name="admin", first=True), Call(None))
     except Conflict:
@@ -26,27 +45,42 @@ async def _welcome(board: "Board", url: str) -> str:
     settings = Settings(approval_required=("in_review->done",))
     await board.send(CreateProject(key="MAIN", name="Main", settings=settings), call)
     agent = await board.send(CreatePrincipal(kind=PrincipalKind.AGENT, name="agent"), call)
-    scopes = [Scope.READ, Scope.WRITE, Scope.CLAIM]
-    secret = (await board.send(CreateToken(principal_id=agent.id, scopes=scopes), call)).secret
-    server = {"type": "http", "url": f"{url}/mcp", "headers": {"Authorization": f"Bearer {secret}"}}
-    config = json.dumps({"mcpServers": {"callboard": server}}, indent=2)
-    return f"\nAdmin token: {founding.secret}\nAgent token: {secret}\n\n{config}\n"
+    secret = str((await board.send(CreateToken(principal_id=agent.id, scopes=agent_setup.SCOPES), call)).secret)
+    url = agent_setup.reachable(url)
+    return _FIRST_START.format(
+        url=url,
+        admin=founding.secret,
+        agent=secret,
+        configuration=agent_setup.instructions(url, secret),
+        other_address="" if url == LOCAL_SERVER else f" CALLBOARD_URL={shlex.quote(url)}",
+        program="callboard" if shutil.which("callboard") else shlex.quote(sys.argv[0]),
+    )
 
 
 @click.command()
-@click.option("--data", metavar="DIR")
-@click.option("--db", metavar="URL")
-@click.option("--host")
-@click.option("--port", type=int)
-@click.option("--log-level")
-def serve(data: str | None, **flags: Any) -> None:
-    """Run the board."""
+@option("--data", metavar="DIR", help="Holds config.json and the SQLite file. [default: your user data folder]")
+@option("--db", metavar="URL", help="Keep the board in PostgreSQL: postgresql://user@host/name.")
+@click.option("--host", metavar="HOST", help="The address to listen on. [default: 127.0.0.1]")
+@click.option("--port", type=int, metavar="PORT", help="0 picks a free one. [default: 8787]")
+@click.option("--log-level", type=click.Choice(["debug", "info", "warning", "error"]), help="[default: info]")
+def serve(**settings: Any) -> None:
+    """Run the board: the web, REST under /v1, and MCP at /mcp.
+
+    On an empty store it first makes an admin, a project and an agent, and prints their tokens, once. A setting comes
+    from its flag, or else the environment (CALLBOARD_PORT and so on), or else config.json in the data folder.
+
+    \b
+    Examples:
+      callboard serve
+      callboard serve --data ./board --port 9000
+      CALLBOARD_DB=postgresql://board@db/board callboard serve --host 0.0.0.0
+    """
     import uvloop
 
     from .. import server
     from ..wiring import Site
 
-    try:
-        uvloop.run(server.serve(Site(data, **flags), _welcome))
-    except Refusal as refusal:
-        sys.exit(f"{refusal.code}: {refusal.message}")
+    given = flags()
+    if "url" in given:
+        raise click.UsageError("--url names another server. Give --host and --port for this one.")
+    uvloop.run(server.serve(Site(given.get("data"), db=given.get("db"), **settings), _welcome))

@@ -2,18 +2,13 @@
 
 from collections.abc import AsyncGenerator
 from contextlib import asynccontextmanager
-from functools import cache, partial
-from importlib.metadata import version
+from functools import partial
 from typing import Any, cast
 
-import msgspec
 from litestar import asgi
 from litestar.handlers import ASGIRouteHandler
 from litestar.types import Receive, Scope, Send
 from mcp import types
-from mcp.server.context import ServerRequestContext
-from mcp.server.lowlevel import Server
-from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
 
 from ...application.board import Board
 from ...application.call import Call
@@ -21,28 +16,12 @@ from ...domain import limits
 from ...domain.errors import Forbidden, NotFound
 from .. import parsing
 from ..http import requests, responses
-from . import schemas
+from . import protocol
 from .arguments import Envelope
-from .tools import INSTRUCTIONS, TOOLS, Tool
+from .protocol import Context
+from .tools import TOOLS
 
 _CALL = "callboard.call"
-
-Context = ServerRequestContext[Any, Any]
-
-
-@cache
-def _listed(tool: Tool) -> types.Tool:
-    schema = schemas.of(tool.arguments, without=tool.unlisted)
-    hints = types.ToolAnnotations(read_only_hint=True, open_world_hint=False)
-    if tool.writes:
-        schema["properties"] |= schemas.of(Envelope, without=tool.unlisted)["properties"]
-        hints = types.ToolAnnotations(
-            read_only_hint=False,
-            destructive_hint=tool.destructive,
-            idempotent_hint=tool.idempotent or None,
-            open_world_hint=False,
-        )
-    return types.Tool(name=tool.name, description=tool.description, input_schema=schema, annotations=hints)
 
 
 def _call_of(context: Context) -> Call:
@@ -51,7 +30,7 @@ def _call_of(context: Context) -> Call:
 
 async def _list_tools(context: Context, _: types.PaginatedRequestParams | None) -> types.ListToolsResult:
     actor = _call_of(context).actor
-    return types.ListToolsResult(tools=[_listed(tool) for tool in TOOLS.values() if actor and tool.is_for(actor)])
+    return protocol.listing(tool for tool in TOOLS.values() if actor and tool.is_for(actor))
 
 
 async def _run(board: Board, name: str, given: dict[str, Any], call: Call) -> bytes:
@@ -72,17 +51,9 @@ async def _run(board: Board, name: str, given: dict[str, Any], call: Call) -> by
 
 async def _call_tool(board: Board, context: Context, params: types.CallToolRequestParams) -> types.CallToolResult:
     try:
-        body, failed = await _run(board, params.name, params.arguments or {}, _call_of(context)), False
+        return protocol.result(await _run(board, params.name, params.arguments or {}, _call_of(context)))
     except Exception as error:
-        refusal = responses.as_refusal(error)
-        shown = {
-            "code": refusal.code,
-            "status": refusal.status,
-            "message": refusal.message,
-            "details": refusal.details,
-        }
-        body, failed = msgspec.json.encode({"error": shown}), True
-    return types.CallToolResult(content=[types.TextContent(text=body.decode())], is_error=failed)
+        return protocol.failure(responses.as_refusal(error))
 
 
 def _check_origin(headers: requests.Headers) -> None:
@@ -94,17 +65,7 @@ def _check_origin(headers: requests.Headers) -> None:
 
 @asynccontextmanager
 async def mcp_endpoint(board: Board) -> AsyncGenerator[ASGIRouteHandler]:
-    server: Server[Any] = Server(
-        "callboard",
-        version=version("callboard"),
-        instructions=INSTRUCTIONS,
-        get_tool_input_schema=lambda name: _listed(TOOLS[name]).input_schema if name in TOOLS else None,
-        on_list_tools=_list_tools,
-        on_call_tool=partial(_call_tool, board),
-    )
-    manager = StreamableHTTPSessionManager(
-        server, stateless=True, json_response=True, max_request_body_size=limits.MCP_REQUEST_BYTES
-    )
+    manager = protocol.session_manager(_list_tools, partial(_call_tool, board), limits.MCP_REQUEST_BYTES)
 
     @asgi("/mcp", copy_scope=False)
     async def handle(scope: Scope, receive: Receive, send: Send) -> None:

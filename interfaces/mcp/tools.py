@@ -2,11 +2,10 @@
 
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import msgspec
 
-from ...application.board import Board
 from ...application.call import Call
 from ...application.messages import access, attachments, claims, decisions, events, projects, tasks
 from ...application.messages.base import Input, Message, Paged
@@ -14,6 +13,9 @@ from ...domain.actor import Actor
 from ...domain.errors import Invalid
 from ...domain.values import Role, Scope
 from . import arguments
+
+if TYPE_CHECKING:
+    from ...application.board import Board
 
 M = TypeVar("M", bound=Message[Any])
 
@@ -48,11 +50,11 @@ def _as(kind: type[M], given: Input) -> M:
     return kind(**{name: getattr(given, name) for name in kind.__struct_fields__})
 
 
-async def _send(board: Board, message: Any, call: Call) -> bytes:
+async def _send(board: "Board", message: Any, call: Call) -> bytes:
     return (await board.answer(message, call)).body
 
 
-async def _me(board: Board, message: access.GetMe, call: Call) -> bytes:
+async def _me(board: "Board", message: access.GetMe, call: Call) -> bytes:
     me = await board.send(message, call)
     seen, held = [], []
     if Scope.READ in me.scopes:
@@ -61,7 +63,7 @@ async def _me(board: Board, message: access.GetMe, call: Call) -> bytes:
     return msgspec.json.encode({**msgspec.to_builtins(me), "projects": seen, "tasks": held})
 
 
-async def _list(board: Board, given: arguments.List, call: Call) -> bytes:
+async def _list(board: "Board", given: arguments.List, call: Call) -> bytes:
     query = _as(tasks.ListTasks, given)
     query.project, query.limit = given.project_id or given.project, given.limit or _PAGE_SIZE
     page = await board.send(query, call)
@@ -72,7 +74,7 @@ async def _list(board: Board, given: arguments.List, call: Call) -> bytes:
     return msgspec.json.encode({"items": rows, "nextCursor": page.next_cursor})
 
 
-async def _get(board: Board, given: arguments.Get, call: Call) -> bytes:
+async def _get(board: "Board", given: arguments.Get, call: Call) -> bytes:
     task = await board.send(_as(tasks.GetTask, given), call)
     answer: dict[str, Any] = {"task": task}
     for name in (*_PAGES, "events"):
@@ -83,13 +85,13 @@ async def _get(board: Board, given: arguments.Get, call: Call) -> bytes:
     return msgspec.json.encode(answer)
 
 
-async def _claim(board: Board, given: arguments.Claim, call: Call) -> bytes:
+async def _claim(board: "Board", given: arguments.Claim, call: Call) -> bytes:
     if given.next == (given.id is not None):
         raise Invalid("Give either `id`, to claim that task, or `next: true`.", field="id")
     return await _send(board, _as(claims.ClaimNext if given.next else claims.ClaimTask, given), call)
 
 
-async def _depend(board: Board, given: arguments.Depend, call: Call) -> bytes:
+async def _depend(board: "Board", given: arguments.Depend, call: Call) -> bytes:
     kind = attachments.RemoveDependency if given.remove else attachments.AddDependency
     return await _send(board, kind(id=given.id, depends_on_id=given.depends_on_id, lease_token=given.lease_token), call)
 
@@ -100,7 +102,7 @@ class Tool:
     arguments: type[Input]
     description: str
     scope: Scope | None = Scope.WRITE
-    run: Callable[[Board, Any, Call], Awaitable[bytes]] = _send
+    run: Callable[["Board", Any, Call], Awaitable[bytes]] = _send
     role: Role | None = None
     destructive: bool = False
     idempotent: bool = False

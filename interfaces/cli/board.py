@@ -1,0 +1,61 @@
+"""`callboard board`: a project's tasks as columns."""
+
+import shutil
+from typing import Any
+
+import click
+
+from ...application.messages.projects import GetBoard
+from ...projections.views import Column
+from . import options
+from .options import message
+from .output import draw, one_line, say
+from .session import Session, in_session
+
+_CARDS = 10
+_COLUMN_WIDTH = 22
+
+
+@click.command()
+@click.option("-p", "--project", metavar="KEY", help="Needed if you see more than one.")
+@click.option("--limit", type=int, metavar="N", help=f"Tasks in each column; {_CARDS} on a terminal.")
+@options.at
+@in_session
+async def board(session: Session, project: str | None, limit: int | None, **query: Any) -> None:
+    """Show a project's tasks, with a column for each status that has any.
+
+    \b
+    Examples:
+      callboard board -p API
+      callboard board -p API --at 2030-01-31T09:00:00Z
+    """
+    if limit is None and not session.connection.json:
+        limit = _CARDS
+    if found := await session.ask(message(GetBoard, id=await session.project(project), limit=limit, **query)):
+        columns = [column for column in found.columns if column.count]
+        if not columns:
+            say("No tasks. Add one with `callboard task add`.")
+        across = max(1, shutil.get_terminal_size().columns // _COLUMN_WIDTH)
+        for start in range(0, len(columns), across):
+            await _draw(session, columns[start : start + across])
+
+
+async def _draw(session: Session, columns: list[Column]) -> None:
+    from rich import box
+    from rich.table import Table
+    from rich.text import Text
+
+    table = Table(box=box.SQUARE, expand=True)
+    cells: list[Text] = []
+    for column in columns:
+        table.add_column(f"{column.status} ({column.count})", ratio=1, overflow="fold")
+        cards: list[Text] = []
+        for task in column.items:
+            notes = [task.assignee and await session.names.of(task.assignee), task.blocked_reason]
+            aside = one_line(", ".join(filter(None, notes)))
+            cards.append(Text.assemble((task.key, "bold"), " ", (aside, "cyan"), "\n", one_line(task.title)))
+        if more := column.count - len(column.items):
+            cards.append(Text(f"and {more} more", "dim"))
+        cells.append(Text("\n\n").join(cards))
+    table.add_row(*cells)
+    draw(table)

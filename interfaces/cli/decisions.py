@@ -1,0 +1,129 @@
+"""`callboard inbox` and `approvals`: what waits for a human."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import click
+
+from ...application.messages.decisions import DecideApproval, GetApproval, ListApprovals, ListInbox
+from ...application.messages.tasks import GetTask
+from ...domain.errors import Conflict, NotFound
+from ...domain.values import ApprovalAction, ApprovalState
+from ...projections.views import ApprovalView
+from . import options
+from .connection import connection_options
+from .names import named
+from .options import listed, message
+from .output import say, when
+from .session import Session, in_session, say_if_more
+from .task.target import say_outcome
+
+_NEXT_STEPS = {
+    "approval": "callboard approvals approve|reject TASK",
+    "plan": "callboard task show TASK, then callboard approvals approve|reject TASK",
+    "review": "callboard task review TASK approve|reject",
+    "question": "callboard task comment TASK TEXT --kind answer",
+    "blocked": "callboard task move TASK todo|canceled",
+    "failed": "callboard task move TASK todo",
+    "dependency": "callboard task depend TASK OTHER --remove",
+    "queue": "callboard task edit TASK --assignee NAME",
+}
+
+
+@click.command()
+@options.in_project
+@options.paged
+@in_session
+async def inbox(session: Session, **filters: Any) -> None:
+    """List all that waits for a human, oldest first."""
+    if page := await session.ask(message(ListInbox, **filters)):
+        rows = [(each.kind, when(each.since), each.summary) for each in page.items]
+        await session.table(("KIND", "SINCE", "WHAT"), rows, "Nothing waits for a human.")
+        if kinds := {each.kind for each in page.items}:
+            say()
+            await session.fields({kind: step for kind, step in _NEXT_STEPS.items() if kind in kinds})
+        say_if_more(page)
+
+
+@click.group()
+@connection_options
+def approvals() -> None:
+    """List, approve and reject gated moves and plans."""
+
+
+def _row(each: ApprovalView) -> Sequence[object]:
+    asked = f"{each.source}->{each.to}" if each.action is ApprovalAction.TRANSITION else each.action
+    return each.id, named(each.task_id), asked, each.state, named(each.requested_by), each.message
+
+
+@approvals.command("list")
+@options.in_project
+@click.option("--task", metavar="TASK", help="Only this task's.")
+@listed("--state", of=ApprovalState, metavar="STATE", help="Only these.")
+@options.paged
+@in_session
+async def list_approvals(session: Session, **filters: Any) -> None:
+    """List approvals, oldest first.
+
+    \b
+    Example:
+      callboard approvals list --state pending
+    """
+    headers = ("ID", "TASK", "FOR", "STATE", "ASKED BY", "MESSAGE")
+    await session.page(message(ListApprovals, **filters), headers, _row, "No approvals.")
+
+
+async def _approval(session: Session, name: str) -> ApprovalView:
+    if name.startswith("apr_"):
+        return await session.client.send(message(GetApproval, id=name))
+    asked = [each async for each in session.client.items(message(ListApprovals, task=name))]
+    pending = [each for each in asked if each.state is ApprovalState.PENDING]
+    if len(pending) > 1:
+        choices = "; ".join(f"{each.id} for {each.action} to {each.to}" for each in pending)
+        raise Conflict(f"{name} has several pending approvals. Name one by its id: {choices}.")
+    if not asked:
+        raise NotFound(f"{name} has no approval. To judge work that is in review, use `callboard task review`.")
+    # With none pending the last one is sent, for the board to replay under its key or to refuse.
+    return (pending or asked)[-1]
+
+
+async def _decide(session: Session, decision: str, id: str, comment: str | None, expected_version: int | None) -> None:
+    approval = await _approval(session, id)
+    if expected_version is None:
+        expected_version = (await session.client.send(GetTask(id=approval.task_id))).version
+    command = message(DecideApproval, id=approval.id, decision=decision, comment=comment)
+    say_outcome(await session.ask(command, expected_version))
+
+
+_decision_options = options.stack(
+    click.argument("id"),
+    click.option("-m", "--comment", type=options.text, metavar="TEXT", help="Why; a worker gets it as feedback."),
+    options.versioned,
+    options.writes,
+)
+
+
+@approvals.command()
+@_decision_options
+@in_session
+async def approve(session: Session, **given: Any) -> None:
+    """Approve. ID is the approval's, or its task's key.
+
+    \b
+    Example:
+      callboard approvals approve API-12
+    """
+    await _decide(session, "approved", **given)
+
+
+@approvals.command()
+@_decision_options
+@in_session
+async def reject(session: Session, **given: Any) -> None:
+    """Reject. ID is the approval's, or its task's key.
+
+    \b
+    Example:
+      callboard approvals reject API-12 -m "Add a test for the empty password"
+    """
+    await _decide(session, "rejected", **given)

@@ -1,0 +1,26 @@
+"""`callboard mcp`."""
+
+import signal
+import sys
+
+import click
+
+from .connection import Connection, connected
+
+
+@click.command()
+@connected
+async def mcp(connection: Connection) -> None:
+    """Speak MCP on stdin and stdout, for an agent that cannot use HTTP.
+
+    It passes each message on to the server's /mcp, with the agent's token.
+
+    \b
+    Example:
+      claude mcp add callboard --env CALLBOARD_TOKEN=cb_... -- callboard mcp
+    """
+    from ..mcp.proxy import Proxy
+
+    # The proxy has nothing to save, and a thread that waits on stdin would hold up an orderly end.
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+    await Proxy(connection.server(), connection.secret(), sys.stdout.buffer).run(sys.stdin.buffer)

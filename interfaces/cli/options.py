@@ -1,0 +1,107 @@
+"""Options and kinds of value that many commands share, and the message that they add up to."""
+
+import sys
+from collections.abc import Callable, Iterable
+from enum import StrEnum
+from typing import IO, Any, TypeVar
+
+import click
+
+from ...application.messages.base import Input
+from ...domain.errors import Invalid
+from .. import parsing
+from .connection import option
+
+F = TypeVar("F", bound=Callable[..., Any])
+M = TypeVar("M", bound=Input)
+
+NULL: Any = object()
+"""Sends null, whereas None leaves a field out."""
+
+
+def message(kind: type[M], /, **fields: Any) -> M:
+    """Checked as the server checks it. Options that were not given are left out."""
+    wire_names = dict(zip(kind.__struct_fields__, kind.__struct_encode_fields__, strict=True))
+    given = {name: value for name, value in fields.items() if value not in (None, ())}
+    return parsing.parse(kind, {wire_names[name]: None if value is NULL else value for name, value in given.items()})
+
+
+def stack(*decorators: Callable[[Any], Any]) -> Callable[[F], F]:
+    def apply(command: F) -> F:
+        for each in reversed(decorators):
+            command = each(command)
+        return command
+
+    return apply
+
+
+writes = option("--idempotency-key", metavar="KEY", help="Run again with the same key, the write happens once.")
+versioned = click.option(
+    "--expected-version", type=int, metavar="N", help="Refuse if the task is no longer at this version."
+)
+paged = stack(
+    click.option("--limit", type=int, metavar="N", help="At most this many."),
+    click.option("--cursor", help="Go on from an earlier page."),
+)
+in_project = click.option("-p", "--project", metavar="KEY", help="Only this project.")
+
+
+def at(command: F) -> F:
+    help = "As it was then: an event's seq, a time with a zone, or the end of a date."
+    return click.option("--at", type=number_or_text, metavar="WHEN", help=help)(command)
+
+
+def choice(names: type[StrEnum]) -> "click.Choice[str]":
+    return click.Choice([each.value for each in names])
+
+
+def listed(*names: str, of: type[StrEnum] | None = None, **attributes: Any) -> Callable[[F], F]:
+    """An option that takes a list: repeated, or separated by commas."""
+
+    def split(_: click.Context, __: click.Parameter, given: Iterable[str]) -> tuple[str, ...]:
+        values = tuple(part.strip() for each in given for part in each.split(","))
+        if "" in values:
+            # An empty list of projects or states would otherwise mean all of them.
+            raise click.BadParameter("a value is empty.")
+        return values
+
+    if of:
+        attributes["help"] = f"{attributes['help']} Any of: {', '.join(of)}."
+        attributes["shell_complete"] = choice(of).shell_complete
+    return click.option(*names, multiple=True, callback=split, **attributes)
+
+
+def read(file: IO[bytes]) -> str:
+    try:
+        return file.read().decode()
+    except UnicodeDecodeError as error:
+        raise Invalid(f"{file.name} is not text in UTF-8: see byte {error.start}.") from None
+
+
+def text(given: str) -> str:
+    """The type of a long text: `-` stands for what comes on stdin."""
+    return read(sys.stdin.buffer) if given == "-" else given
+
+
+def text_or_file(given: str | None, file: IO[bytes] | None) -> str | None:
+    if file and given is not None:
+        raise click.UsageError("Give the text or --file, and not both.")
+    return read(file) if file else given
+
+
+def from_file(what: str) -> Callable[[F], F]:
+    return click.option("-f", "--file", type=click.File("rb"), metavar="FILE", help=f"Read {what} from a file, or -.")
+
+
+def json_object(given: str) -> dict[str, Any]:
+    try:
+        return parsing.json_object(text(given).encode(errors="surrogateescape"))
+    except Invalid as refusal:
+        raise click.BadParameter(refusal.message.replace("The body", "it")) from None
+
+
+def number_or_text(given: str) -> int | str:
+    try:
+        return int(given)
+    except ValueError:
+        return given

@@ -1,0 +1,76 @@
+"""One command's talk with the board: send a message, and show its answer as JSON or in words."""
+
+import functools
+from collections.abc import Callable, Coroutine, Iterable, Mapping, Sequence
+from typing import Any, TypeVar
+
+import msgspec
+
+from ...application.messages.base import Message, Paged, answer_type
+from ...application.messages.projects import ListProjects
+from ...domain.errors import Invalid
+from ...projections.views import Page
+from ..client import Client
+from . import output
+from .connection import Connection, connected, flags
+from .names import Id, Names
+
+R = TypeVar("R")
+
+
+class Session:
+    def __init__(self, connection: Connection, client: Client) -> None:
+        self.connection, self.client, self.names = connection, client, Names(client)
+        self.key: str | None = flags().get("idempotency_key")
+        if self.key and not (self.key.isprintable() and self.key == self.key.strip()):
+            raise Invalid("--idempotency-key must be printable, with no space at either end.")
+
+    async def ask(self, message: Message[R], version: int | None = None) -> R | None:
+        """The answer, for the command to put in words; or None, when it has been printed as JSON."""
+        body = await self.client.send_raw(message, version=version, key=self.key)
+        if self.connection.json:
+            return output.print_json(body)
+        return msgspec.json.decode(body, type=answer_type(type(message)))
+
+    async def page(
+        self, query: Paged[Page[R]], headers: Sequence[str], row: Callable[[R], Sequence[object]], empty: str
+    ) -> None:
+        if page := await self.ask(query):
+            await self.table(headers, map(row, page.items), empty)
+            say_if_more(page)
+
+    async def table(self, headers: Sequence[str], rows: Iterable[Sequence[object]], empty: str = "None.") -> None:
+        rows = list(rows)
+        await self.names.learn(cell for row in rows for cell in row if isinstance(cell, Id))
+        output.print_table(headers, [[self.names.shown(cell) for cell in row] for row in rows], empty)
+
+    async def fields(self, fields: Mapping[str, object]) -> None:
+        await self.names.learn(value for value in fields.values() if isinstance(value, Id))
+        output.print_fields({name: self.names.shown(value) for name, value in fields.items()})
+
+    async def project(self, given: str | None) -> str:
+        """It may be left out when the token sees only one."""
+        if given is not None:
+            return given
+        seen = (await self.client.send(ListProjects(limit=10))).items
+        if not seen:
+            raise Invalid("There is no project yet. Make one with `callboard project create`.")
+        if len(seen) > 1:
+            raise Invalid(f"Name the project with --project: {', '.join(each.key for each in seen)}.")
+        return seen[0].key
+
+
+def say_if_more(page: Page[Any]) -> None:
+    if page.next_cursor:
+        output.note(f"There is more: add --cursor {page.next_cursor}")
+
+
+def in_session(command: Callable[..., Coroutine[Any, Any, None]]) -> Callable[..., object]:
+    """As `connected`, with a `Session` as the first argument."""
+
+    @functools.wraps(command)
+    async def run(connection: Connection, **arguments: Any) -> None:
+        async with connection.client() as client:
+            await command(Session(connection, client), **arguments)
+
+    return connected(run)

@@ -1,0 +1,31 @@
+"""`callboard task`."""
+
+import click
+
+from ..connection import connection_options
+from . import attaching, editing, judging, leasing, reading, showing
+
+
+@click.group(
+    commands=[
+        *(editing.add, editing.edit, editing.move, editing.progress),
+        *(showing.show, reading.list_tasks, reading.comments, reading.artifacts, reading.history),
+        *(leasing.claim, leasing.renew, leasing.release, leasing.reclaim),
+        *(attaching.comment, attaching.artifact, attaching.link, attaching.depend, attaching.label),
+        *(judging.review, judging.plan, judging.decompose),
+    ]
+)
+@connection_options
+def task() -> None:
+    """Add, find, claim and work on tasks.
+
+    TASK is a key, such as API-12, or an id. Without it a command means the task in CALLBOARD_TASK, and sends
+    CALLBOARD_LEASE_TOKEN for that task; `callboard work` sets both. A long text may be -, to read it from stdin.
+
+    \b
+    Examples:
+      callboard task add "Fix the login page" --priority high --label web
+      callboard task list --ready
+      callboard task comment API-12 "Which browsers?" --kind question
+      callboard task move API-12 done -m "Fixed in the form handler"
+    """

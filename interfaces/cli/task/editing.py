@@ -1,0 +1,132 @@
+"""Adding, editing and moving a task."""
+
+from typing import IO, Any
+
+import click
+
+from ....application.messages.tasks import CreateTask, TransitionTask, UpdateTask
+from ....domain.values import Authorization, Completion, Status
+from .. import options
+from ..options import NULL, choice, listed, message
+from ..output import one_line, say
+from ..session import Session, in_session
+from .target import Target, lease_option, lease_token_for, on_task, say_outcome, task_argument
+
+_CLEARED = {
+    "assignee": ("assignee", NULL),
+    "parent": ("parent_id", NULL),
+    "due": ("due_at", NULL),
+    "not-before": ("not_before", NULL),
+    "parallel-group": ("parallel_group", NULL),
+    "authorization": ("authorization", NULL),
+    "labels": ("labels", list[str]()),
+    "tools": ("required_tools", list[str]()),
+}
+
+_fields = options.stack(
+    click.option("-d", "--description", type=options.text, metavar="TEXT", help="In Markdown."),
+    options.from_file("the description"),
+    click.option(
+        "--priority", type=options.number_or_text, metavar="N", help="A number, or low, medium, high, urgent."
+    ),
+    click.option("-l", "--label", "labels", multiple=True, metavar="NAME", help="May be repeated."),
+    click.option("--assignee", metavar="NAME", help="Reserve it for this agent or human."),
+    click.option("--accountable", metavar="NAME", help="The human who answers for it."),
+    click.option("--parent", "parent_id", metavar="TASK", help="Make it a subtask."),
+    click.option("--due", "due_at", metavar="TIME", help="A date, or a time with a zone."),
+    click.option("--not-before", metavar="TIME", help="It is not ready until then."),
+    click.option("--auto-assign/--no-auto-assign", default=None, help="Have it planned and routed to an agent."),
+    listed("--tool", "required_tools", metavar="NAME", help="A tool that its agent must have. May be repeated."),
+    click.option("--completion", "completion_behavior", type=choice(Completion), help="Whether it needs a review."),
+    click.option("--roll-up/--no-roll-up", default=None, help="Finish it when its subtasks finish."),
+    click.option("--parallel-group", metavar="NAME", help="Siblings in one group run at the same time."),
+    click.option("--max-depth", type=int, metavar="N", help="How deep its subtasks may nest."),
+    click.option("--max-agent-loops", type=int, metavar="N", help="Failed attempts before a human is asked."),
+    click.option("--authorization", type=choice(Authorization), help="Whether a person asked for it."),
+    click.option("--metadata", type=options.json_object, metavar="JSON", help="Any JSON object."),
+)
+
+
+@click.command()
+@click.argument("title")
+@click.option("-p", "--project", "project_id", metavar="KEY", help="Needed if you see more than one.")
+@listed("--depends-on", metavar="TASK", help="It waits until this is done. May be repeated.")
+@_fields
+@lease_option
+@options.writes
+@in_session
+async def add(session: Session, file: IO[bytes] | None, **fields: Any) -> None:
+    """Add a task.
+
+    \b
+    Examples:
+      callboard task add "Fix the login page" -p API --priority high
+      callboard task add "Move billing to v2" --file spec.md --auto-assign
+    """
+    fields["description"] = options.text_or_file(fields["description"], file)
+    if fields["parent_id"]:
+        fields["lease_token"] = await lease_token_for(session, fields["parent_id"], fields["lease_token"])
+    if task := await session.ask(message(CreateTask, **fields)):
+        say(f"Added {task.key}: {one_line(task.title)}")
+
+
+@click.command()
+@task_argument
+@click.option("--title")
+@_fields
+@click.option("--clear", type=click.Choice(list(_CLEARED)), multiple=True, help="Empty a field. May be repeated.")
+@on_task
+async def edit(target: Target, file: IO[bytes] | None, clear: tuple[str, ...], **fields: Any) -> None:
+    """Change a task's fields. Labels, tools and metadata are replaced whole.
+
+    \b
+    Examples:
+      callboard task edit API-12 --priority urgent --assignee builder
+      callboard task edit API-12 --clear assignee --clear due
+    """
+    fields["description"] = options.text_or_file(fields["description"], file)
+    for name in set(clear):
+        field, nothing = _CLEARED[name]
+        if fields[field]:
+            raise click.UsageError(f"--clear {name} goes against the value that is given for it.")
+        fields[field] = nothing
+    if all(value in (None, ()) for value in fields.values()):
+        raise click.UsageError("Say what to change, as in --title TEXT.")
+    await target.need_version(unless_holder=False)
+    if task := await target.write(UpdateTask, **fields):
+        say(f"{task.key} is at version {task.version}.")
+
+
+@click.command()
+@task_argument
+@click.argument("to", type=choice(Status), metavar="STATUS")
+@click.option("-m", "--message", type=options.text, metavar="TEXT", help="What was done, or why.")
+@on_task
+async def move(target: Target, **fields: Any) -> None:
+    """Move a task to another status.
+
+    STATUS is todo, in_progress, input_required, blocked, in_review, done, failed or canceled. A gated move asks for
+    an approval instead.
+
+    \b
+    Example:
+      callboard task move API-12 done -m "Fixed in the form handler"
+    """
+    await target.need_version()
+    say_outcome(await target.write(TransitionTask, **fields))
+
+
+@click.command()
+@task_argument
+@click.argument("text", type=options.text)
+@on_task
+async def progress(target: Target, text: str) -> None:
+    """Report how far the work is.
+
+    \b
+    Example:
+      callboard task progress API-12 "3 of 5 tests pass"
+    """
+    await target.need_version()
+    if task := await target.write(UpdateTask, progress=text):
+        say(f"{task.key}: {one_line(task.progress)}")

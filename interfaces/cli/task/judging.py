@@ -1,0 +1,69 @@
+"""Reviews and plans."""
+
+from typing import IO, Any
+
+import click
+
+from ....application.messages.decisions import DecomposeTask, ReviewTask, SubmitPlan
+from ....domain.values import Verdict
+from ... import parsing
+from .. import options
+from ..options import choice
+from ..output import say
+from .target import Target, on_task, say_outcome, task_argument
+
+_PLAN_FIELDS = ("summary", "items")
+
+
+@click.command()
+@task_argument
+@click.argument("action", type=choice(Verdict))
+@click.option("-m", "--comment", type=options.text, metavar="TEXT", help="A rejection must say what to change.")
+@on_task
+async def review(target: Target, **fields: Any) -> None:
+    """Approve or reject finished work, or a plan.
+
+    \b
+    Example:
+      callboard task review API-12 reject -m "The empty password still passes"
+    """
+    await target.need_version()
+    say_outcome(await target.write(ReviewTask, **fields))
+
+
+@click.command()
+@task_argument
+@options.from_file("the plan")
+@click.option("--summary", type=options.text, metavar="TEXT", help="The plan in a few words.")
+@click.option("--item", "titles", multiple=True, metavar="TITLE", help="A subtask. May be repeated.")
+@on_task
+async def plan(target: Target, file: IO[bytes] | None, summary: str | None, titles: tuple[str, ...]) -> None:
+    """Propose subtasks, for approval. A plan with no items says that the task needs no splitting.
+
+    The file is JSON: {"summary", "items"}. An item has a title, and may have a description, dependsOn (positions
+    from 0, or titles), assigneeName, requiredTools, priority, parallelGroup and sortOrder.
+
+    \b
+    Examples:
+      callboard task plan API-12 --summary "Two steps" --item Schema --item Routes
+      callboard task plan API-12 --file - <<'END'
+      {"summary": "Two steps", "items": [{"title": "Schema"}, {"title": "Routes", "dependsOn": [0]}]}
+      END
+    """
+    if file and titles:
+        raise click.UsageError("Give the items by --file or by --item, and not both.")
+    fields = parsing.json_object(file.read()) if file else {"items": [{"title": title} for title in titles]}
+    if unknown := sorted(fields.keys() - _PLAN_FIELDS):
+        raise parsing.unknown_field(unknown[0], _PLAN_FIELDS)
+    await target.need_version()
+    say_outcome(await target.write(SubmitPlan, **fields | ({} if summary is None else {"summary": summary})))
+
+
+@click.command()
+@task_argument
+@on_task
+async def decompose(target: Target) -> None:
+    """Ask a planner agent to split a task."""
+    await target.need_version()
+    if result := await target.write(DecomposeTask):
+        say(f"{result.task.key} waits for a planner.")

@@ -1,0 +1,138 @@
+"""Finding tasks, and reading what is on one."""
+
+import sys
+from collections.abc import Iterable, Sequence
+from textwrap import indent
+from typing import Any
+
+import click
+import msgspec
+
+from ....application.messages.attachments import ListArtifacts, ListComments
+from ....application.messages.events import GetHistory
+from ....application.messages.tasks import ListTasks
+from ....domain.errors import NotFound
+from ....domain.values import Status
+from ....projections.views import ArtifactView, CommentView, HistoryEntry, TaskView
+from .. import options
+from ..events import gist, shortened
+from ..names import named
+from ..options import listed, message
+from ..output import one_line, say, when
+from ..session import Session, in_session, say_if_more
+from .target import status_of, task_argument, task_named
+
+TASK_COLUMNS = ("KEY", "STATUS", "PRI", "ASSIGNEE", "TITLE", "LABELS")
+ARTIFACT_COLUMNS = ("NAME", "VERSION", "BY", "AT", "CONTENT")
+
+_BOOKKEEPING = ("version", "updatedAt", "lease")
+
+
+def task_row(task: TaskView) -> Sequence[object]:
+    return task.key, status_of(task), task.priority, named(task.assignee), task.title, ", ".join(task.labels)
+
+
+def artifact_row(each: ArtifactView) -> Sequence[object]:
+    content = each.content.uri or f"{len((each.content.text or '').encode()):,} bytes of {each.media_type}"
+    return each.name, each.version, named(each.author), when(each.created_at), content
+
+
+async def say_comments(session: Session, found: Iterable[CommentView]) -> None:
+    for each in found:
+        author = one_line(await session.names.of(each.author)) if each.author else "the board"
+        say(f"{when(each.created_at)}  {each.kind} by {author}  {each.id}\n{indent(each.body.rstrip(), '  ')}")
+
+
+@click.command("list")
+@options.in_project
+@click.option("-q", "--search", "q", metavar="WORDS", help="Only those with all these words.")
+@listed("-s", "--status", of=Status, metavar="STATUS", help="Only these.")
+@click.option("--ready/--not-ready", default=None, help="Only those that can, or cannot, be claimed now.")
+@click.option("--assignee", metavar="NAME")
+@click.option("--accountable", metavar="NAME")
+@click.option("-l", "--label", metavar="NAME")
+@click.option("--link", metavar="REF")
+@click.option("--parent", "parent_id", metavar="TASK", help="Only this task's subtasks.")
+@click.option("--priority", type=options.number_or_text, metavar="N")
+@click.option("--created-after", metavar="TIME")
+@click.option("--created-before", metavar="TIME")
+@click.option("--due-after", metavar="TIME")
+@click.option("--due-before", metavar="TIME")
+@listed("--include", metavar="WHAT", help="Add links or waitingOn to the JSON.")
+@options.paged
+@in_session
+async def list_tasks(session: Session, **filters: Any) -> None:
+    """List tasks, by priority and then age.
+
+    \b
+    Examples:
+      callboard task list --ready
+      callboard task list --search "login form"
+      callboard task list -p API --status in_progress,in_review --assignee builder
+    """
+    await session.page(message(ListTasks, **filters), TASK_COLUMNS, task_row, "No tasks.")
+
+
+@click.command()
+@task_argument
+@options.paged
+@in_session
+async def comments(session: Session, task: tuple[str, ...], **paging: Any) -> None:
+    """Read a task's comments, oldest first."""
+    if page := await session.ask(message(ListComments, id=task_named(task), **paging)):
+        await say_comments(session, page.items) if page.items else say("No comments.")
+        say_if_more(page)
+
+
+@click.command()
+@task_argument
+@click.option("--name", help="Print the text, or the URI, of this artifact's last version.")
+@options.paged
+@in_session
+async def artifacts(session: Session, task: tuple[str, ...], name: str | None, **paging: Any) -> None:
+    """List a task's artifacts, or print one.
+
+    \b
+    Example:
+      callboard task artifacts API-12 --name fix.diff | git apply
+    """
+    query = message(ListArtifacts, id=task_named(task), **paging)
+    if name is None:
+        return await session.page(query, ARTIFACT_COLUMNS, artifact_row, "No artifacts.")
+    content = None
+    async for each in session.client.items(query):
+        content = each.content if each.name == name else content
+    if content is None:
+        raise NotFound(f'{query.id} has no artifact "{name}". Leave --name out to list them.')
+    text = content.uri or content.text or ""
+    return say(text.removesuffix("\n")) if sys.stdout.isatty() else click.echo(text.encode(), nl=False)
+
+
+async def _changes(session: Session, entry: HistoryEntry) -> str:
+    async def shown(value: object) -> str:
+        if isinstance(value, str) and value.startswith(("usr_", "agt_", "tsk_")):
+            return await session.names.of(value)
+        return shortened(value if isinstance(value, str) and value else msgspec.json.encode(value).decode())
+
+    changes = [each for each in entry.changes if each.field not in _BOOKKEEPING]
+    return "; ".join([f"{each.field}: {await shown(each.source)} -> {await shown(each.to)}" for each in changes])
+
+
+@click.command()
+@task_argument
+@options.paged
+@in_session
+async def history(session: Session, task: tuple[str, ...], **paging: Any) -> None:
+    """List who changed what on a task, oldest first.
+
+    \b
+    Example:
+      callboard task history API-12
+    """
+    if page := await session.ask(message(GetHistory, id=task_named(task), **paging)):
+        rows = [
+            (each.seq, when(each.at), named(each.actor), each.type, await _changes(session, each) or gist(each))
+            for each in page.items
+        ]
+        await session.table(("SEQ", "AT", "ACTOR", "TYPE", "WHAT"), rows)
+        say_if_more(page)

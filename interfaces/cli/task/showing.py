@@ -1,0 +1,130 @@
+"""`callboard task show`: one task with all that is on it."""
+
+from collections.abc import Callable, Sequence
+from textwrap import indent
+from typing import Any, TypeVar
+
+import click
+import msgspec
+
+from ....application.messages import attachments, claims, decisions
+from ....application.messages.base import Paged
+from ....application.messages.tasks import GetTask, ListTasks
+from ....domain.values import BlockedReason, Wait
+from ....projections.views import Page, TaskView
+from .. import options
+from ..names import named
+from ..options import listed, message
+from ..output import one_line, say, when
+from ..session import Session, in_session
+from .reading import ARTIFACT_COLUMNS, TASK_COLUMNS, artifact_row, say_comments, task_row
+from .target import status_of, task_argument, task_named
+
+R = TypeVar("R")
+
+
+@click.command()
+@task_argument
+@listed("--include", metavar="WHAT", help="Add links or waitingOn to the JSON.")
+@click.option("--after-version", type=int, metavar="N", help="With --wait: answer once the version is above N.")
+@click.option("--wait", "wait_seconds", type=float, metavar="SECONDS", help="Wait for that change, at most 60.")
+@options.at
+@in_session
+async def show(session: Session, task: tuple[str, ...], **query: Any) -> None:
+    """Show a task, with its subtasks, links, artifacts, reviews and comments.
+
+    As JSON it is the task alone; `task comments` and `task artifacts` give those.
+
+    \b
+    Examples:
+      callboard task show API-12
+      callboard task show API-12 --at 2030-01-31
+    """
+    now = query["at"] is None
+    if now and not session.connection.json:
+        query["include"] = ["waitingOn"]
+    if found := await session.ask(message(GetTask, id=task_named(task), **query)):
+        await _say_task(session, found)
+        if now:
+            await _say_attached(session, found)
+
+
+def _heading(title: str) -> None:
+    click.secho(f"\n{title}", bold=True, underline=True)
+
+
+async def _say_task(session: Session, task: TaskView) -> None:
+    click.secho(f"{task.key}  {one_line(task.title)}\n", bold=True)
+    waits = [
+        f"{each.reason} {await session.names.of(each.task_id) if each.task_id else ''}".strip()
+        for each in task.waiting_on or ()
+        if each.reason not in (Wait.STATUS, Wait.LEASE)
+    ]
+    await session.fields(
+        {
+            "Status": status_of(task),
+            "Message": task.status_message,
+            "Progress": task.progress,
+            "Waits for": ", ".join(waits),
+            "Priority": task.priority,
+            "Labels": ", ".join(task.labels),
+            "Parent": named(task.parent_id),
+            "Accountable": named(task.accountable),
+            "Assignee": named(task.assignee),
+            "Held by": task.lease and named(task.lease.holder),
+            "Lease ends": task.lease and when(task.lease.expires_at),
+            "Due": when(task.due_at),
+            "Not before": when(task.not_before),
+            "Tools": ", ".join(task.required_tools),
+            "Metadata": msgspec.json.encode(task.metadata).decode() if task.metadata else None,
+            "Created": when(task.created_at),
+            "Updated": when(task.updated_at),
+            "Version": task.version,
+        }
+    )
+    if task.description:
+        say("\n" + indent(task.description.rstrip(), "  "))
+
+
+async def _say_attached(session: Session, task: TaskView) -> None:
+    async def section(
+        title: str, query: Paged[Page[R]], headers: Sequence[str], row: Callable[[R], Sequence[object]]
+    ) -> None:
+        if rows := [row(each) async for each in session.client.items(query)]:
+            _heading(title)
+            await session.table(headers, rows)
+
+    id = task.id
+    if task.blocked_reason is BlockedReason.PLAN:
+        await _say_plan(session, id)
+    await section("Subtasks", ListTasks(parent_id=id), TASK_COLUMNS, task_row)
+    await section("Depends on", attachments.ListDependencies(id=id), ["KEY"], lambda on: [named(on.depends_on_id)])
+    await section(
+        "Links", attachments.ListLinks(id=id), ("KIND", "REF", "TITLE"), lambda link: (link.kind, link.ref, link.title)
+    )
+    await section("Artifacts", attachments.ListArtifacts(id=id), ARTIFACT_COLUMNS, artifact_row)
+    await section(
+        "Attempts",
+        claims.ListAttempts(id=id),
+        ("BY", "KIND", "STARTED", "OUTCOME", "MESSAGE"),
+        lambda each: (named(each.holder), each.kind, when(each.started_at), each.outcome, each.message),
+    )
+    await section(
+        "Reviews",
+        decisions.ListReviews(id=id),
+        ("BY", "AT", "VERDICT", "COMMENT"),
+        lambda each: (named(each.reviewer_id), when(each.created_at), each.action, each.comment),
+    )
+    if comments := [each async for each in session.client.items(attachments.ListComments(id=id))]:
+        _heading("Comments")
+        await say_comments(session, comments)
+
+
+async def _say_plan(session: Session, id: str) -> None:
+    (plan,) = (await session.client.send(decisions.ListPlans(id=id, newest_first=True, limit=1))).items
+    _heading("Plan that waits for a decision")
+    rows = [
+        (at, item.title, ", ".join(map(str, item.depends_on)), item.assignee_name, item.description)
+        for at, item in enumerate(plan.items)
+    ]
+    await session.table(("#", "TITLE", "AFTER", "ASSIGNEE", "DESCRIPTION"), rows)
