@@ -1,0 +1,38 @@
+"""Users' Markdown as HTML, with no raw HTML, no images, and links only to http(s)."""
+
+import re
+from functools import lru_cache
+
+from markdown_it import MarkdownIt
+from markdown_it.rules_core import StateCore
+from markupsafe import Markup
+
+_WEB_ADDRESS = re.compile(r"https?://[^\s/\\]\S*", re.IGNORECASE)
+_HEADINGS_ABOVE = 2
+
+
+def is_web_address(text: str) -> bool:
+    return _WEB_ADDRESS.fullmatch(text) is not None
+
+
+class _Parser(MarkdownIt):
+    def validateLink(self, url: str) -> bool:
+        return is_web_address(url)
+
+
+def _fit_into_page(state: StateCore) -> None:
+    for token in state.tokens:
+        if token.type in ("heading_open", "heading_close"):
+            token.tag = f"h{min(int(token.tag[1]) + _HEADINGS_ABOVE, 6)}"
+        # A table's alignment comes as an inline style, which the content security policy forbids.
+        if style := token.attrs.pop("style", None):
+            token.attrs["class"] = str(style).replace("text-align:", "align-")
+
+
+_PARSER = _Parser("js-default", {"breaks": True}).disable("image")
+_PARSER.core.ruler.push("fit_into_page", _fit_into_page)
+
+
+@lru_cache(maxsize=128)
+def render(text: str) -> Markup:
+    return Markup(_PARSER.render(text))

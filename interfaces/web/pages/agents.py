@@ -1,0 +1,63 @@
+"""Agents with their presence and work, the queue, and adding an agent."""
+
+from ....application.messages.access import CreatePrincipal, CreateToken, ListAgents
+from ....application.messages.claims import ListQueue
+from ....domain.errors import Refusal
+from ....domain.queue_item import OPEN_STATES
+from ... import parsing
+from ...cli import agent_setup
+from .. import endpoint, fields, rendering
+from ..responses import Reply
+from ..visit import Visit
+
+_PAGE = 50
+_TASKS_EACH = 5
+
+
+async def show(visit: Visit) -> Reply:
+    query, project = visit.browser.query, await visit.project()
+    wanted = {"project": query.get("project"), "limit": _PAGE}
+    agents = await visit.ask(ListAgents, cursor=query.get("agents"), **wanted)
+    queue = await visit.ask(ListQueue, state=sorted(OPEN_STATES), cursor=query.get("queue"), **wanted)
+    await visit.mention(id for agent in agents.items for id in agent.task_ids[:_TASKS_EACH])
+    await visit.mention(item.task_id for item in queue.items)
+    return await rendering.page(visit, "agents.html", project=project, agents=agents, queue=queue, each=_TASKS_EACH)
+
+
+async def new(visit: Visit, refusal: Refusal | None = None) -> Reply:
+    visit.actor.require(*CreatePrincipal.SCOPES)
+    return await rendering.page(
+        visit,
+        "agent_form.html",
+        refusal.status if refusal else 200,
+        still=True,
+        project=await visit.project(),
+        values=visit.browser.form,
+        roles=visit.browser.all("roles") if refusal else ["worker"],
+        problem=refusal and await endpoint.in_words(visit, refusal),
+    )
+
+
+async def create(visit: Visit) -> Reply:
+    browser, form = visit.browser, visit.browser.form
+    try:
+        # Checked first, so that no agent is left without a token.
+        for scope in agent_setup.SCOPES:
+            visit.actor.require(scope)
+        only = await visit.project(form["projectId"]) if form.get("projectId") else None
+        profile = {
+            "kind": "agent",
+            "roles": browser.all("roles"),
+            "tools": fields.split("tools", form.get("tools", "")),
+        }
+        texts = [(name, form[name].strip()) for name in ("name", "maxConcurrency") if form.get(name)]
+        agent = await visit.send(CreatePrincipal, profile | parsing.from_texts(CreatePrincipal, texts))
+    except Refusal as refusal:
+        return await new(visit, refusal)
+    project_ids = [only.id] if only else visit.actor.project_ids
+    grant = {"principalId": agent.id, "scopes": agent_setup.SCOPES, "projectIds": project_ids}
+    secret = (await visit.send(CreateToken, grant)).secret or ""
+    setups = [each.split(":\n", 1) for each in agent_setup.instructions(browser.origin, secret).split("\n\n")]
+    return await rendering.page(
+        visit, "agent_added.html", still=True, project=await visit.project(), agent=agent, secret=secret, setups=setups
+    )

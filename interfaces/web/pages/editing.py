@@ -1,0 +1,101 @@
+"""The form that makes a task, and the same form for changing one."""
+
+import secrets
+from typing import Any
+
+from ....application.messages.tasks import CreateTask, GetTask, UpdateTask
+from ....domain.errors import Refusal, Unauthorized, Unavailable, VersionMismatch
+from ....domain.ids import digest
+from ....projections.views import TaskView
+from .. import endpoint, fields, rendering, responses
+from ..fields import Texts
+from ..responses import Reply
+from ..visit import Visit
+
+_ONLY_NEW = ("projectId", "dependsOn")
+_TRIES = 3
+
+
+async def _form(visit: Visit, values: Texts, refusal: Refusal | None, **context: Any) -> Reply:
+    if isinstance(refusal, Unauthorized):
+        raise refusal
+    return await rendering.page(
+        visit,
+        "task_form.html",
+        refusal.status if refusal else 200,
+        still=True,
+        values=values,
+        problem=refusal and await endpoint.in_words(visit, refusal),
+        faulty=refusal and refusal.details.get("field"),
+        **context,
+    )
+
+
+async def _new_form(visit: Visit, values: Texts, refusal: Refusal | None = None, key: str | None = None) -> Reply:
+    project = await visit.project(values["projectId"])
+    return await _form(visit, values, refusal, project=project, task=None, key=key or secrets.token_urlsafe())
+
+
+async def new(visit: Visit) -> Reply:
+    visit.actor.require(*CreateTask.SCOPES)
+    values = fields.BLANK | dict.fromkeys(_ONLY_NEW, "")
+    if name := visit.browser.query.get("parent"):
+        parent = await visit.ask(GetTask, id=name)
+        values |= {"parentId": parent.key, "projectId": parent.project_id, "autoAssign": "on" * parent.auto_assign}
+    return await _new_form(visit, values)
+
+
+async def create(visit: Visit) -> Reply:
+    form = visit.browser.form
+    values = fields.BLANK | fields.typed(form) | {name: form.get(name, "") for name in _ONLY_NEW}
+    given = {name: text for name, text in values.items() if text or name in fields.SWITCHES}
+    try:
+        task = await visit.send(CreateTask, fields.to_wire(CreateTask, given), key=form.get("key"))
+    except Refusal as refusal:
+        # After a failed commit the task may exist, and the same key keeps a second try from making another.
+        return await _new_form(visit, values, refusal, form.get("key") if isinstance(refusal, Unavailable) else None)
+    return responses.redirect(f"/tasks/{task.key}")
+
+
+async def _current(visit: Visit) -> tuple[TaskView, Texts]:
+    task = await visit.ask(GetTask, id=visit.browser.scope["path_params"]["id"])
+    await visit.mention([task.parent_id])
+    return task, fields.of(task, visit.tasks.get(task.parent_id or ""))
+
+
+async def _edit_form(
+    visit: Visit, task: TaskView, current: Texts, edits: Texts, theirs: Texts, refusal: Refusal | None = None
+) -> Reply:
+    seen = {name: digest(text) for name, text in current.items()}
+    project = await visit.project(task.project_id)
+    return await _form(visit, current | edits, refusal, project=project, task=task, seen=seen, theirs=theirs)
+
+
+async def edit(visit: Visit) -> Reply:
+    visit.actor.require(*UpdateTask.SCOPES)
+    return await _edit_form(visit, *await _current(visit), {}, {})
+
+
+async def save(visit: Visit) -> Reply:
+    """The form carries a digest of each field as it was shown. That tells the person's edits from others' since.
+
+    So an agent's reports of progress, which raise the version and touch none of these fields, spoil no edit.
+    """
+    form, tries = visit.browser.form, 0
+
+    def differing(texts: Texts) -> Texts:
+        return {name: text for name, text in texts.items() if digest(text) != form.get(f"seen.{name}")}
+
+    edits = differing(fields.typed(form))
+    while True:
+        task, current = await _current(visit)
+        theirs, tries = differing(current), tries + 1
+        try:
+            if theirs:
+                raise VersionMismatch(f"Someone changed {task.key} while you were editing, so nothing was saved yet.")
+            await visit.send(UpdateTask, {"id": task.id, **fields.to_wire(UpdateTask, edits)}, task.version)
+        except Refusal as refusal:
+            if theirs or tries == _TRIES or not isinstance(refusal, VersionMismatch):
+                return await _edit_form(visit, task, current, edits, theirs, refusal)
+        else:
+            return responses.redirect(f"/tasks/{task.key}")

@@ -1,0 +1,91 @@
+// Moving cards, by dragging or through the move dialog, and the time slider.
+
+import { go, hold } from "./page.js";
+
+const byId = (id) => document.getElementById(id);
+const columns = () => document.querySelectorAll("[data-status]");
+
+function choose(card) {
+  const form = byId("move-form");
+  form.querySelector("[name=id]").value = card.dataset.key;
+  form.querySelector("[name=version]").value = card.dataset.version;
+  byId("move-title").textContent = `Move ${card.dataset.key}`;
+  for (const button of form.querySelectorAll("[name=to]")) {
+    button.hidden = !card.dataset.moves.split(" ").includes(button.value);
+  }
+}
+
+export function offerMoves(card) {
+  if (!card?.dataset.moves) return;
+  choose(card);
+  byId("move").showModal();
+}
+
+document.addEventListener("click", ({ target }) => {
+  if (target.closest("[data-move]")) offerMoves(target.closest("[data-key]"));
+  if (target.matches("dialog")) target.close();
+});
+document.addEventListener("submit", ({ target }) => target.closest("dialog")?.close());
+
+let dragged = null;
+
+document.addEventListener("dragstart", (event) => {
+  dragged = event.target.closest?.(".card[data-moves]");
+  if (!dragged) return;
+  event.dataTransfer.effectAllowed = "move";
+  event.dataTransfer.setData("text/plain", dragged.dataset.key);
+  hold(true);
+  dragged.classList.add("dragged");
+  const moves = dragged.dataset.moves.split(" ");
+  for (const column of columns()) column.classList.toggle("welcoming", moves.includes(column.dataset.status));
+});
+
+// Every other column takes a drop, so that the board can say why it refuses one.
+function targetOf(event) {
+  const column = dragged && event.target.closest?.("[data-status]");
+  return column && !column.contains(dragged) ? column : null;
+}
+
+for (const type of ["dragenter", "dragover"]) {
+  document.addEventListener(type, (event) => {
+    const target = targetOf(event);
+    for (const column of columns()) column.classList.toggle("over", column === target);
+    if (target) event.preventDefault();
+  });
+}
+
+document.addEventListener("drop", (event) => {
+  const target = targetOf(event);
+  if (!target) return;
+  event.preventDefault();
+  choose(dragged);
+  const form = byId("move-form");
+  form.requestSubmit(form.querySelector(`[name=to][value=${target.dataset.status}]`));
+});
+
+document.addEventListener("dragend", () => {
+  dragged?.classList.remove("dragged");
+  dragged = null;
+  for (const column of columns()) column.classList.remove("welcoming", "over");
+  hold(false);
+});
+
+let sliding;
+document.addEventListener("input", ({ target }) => {
+  if (target.id !== "slider") return;
+  const address = new URL(location);
+  const moment = new Date(target.valueAsNumber).toISOString();
+  if (target.valueAsNumber >= Number(target.max)) address.searchParams.delete("at");
+  else address.searchParams.set("at", moment);
+  byId("moment").textContent = address.searchParams.has("at") ? `${moment.slice(0, 19).replace("T", " ")} UTC` : "Now";
+  clearTimeout(sliding);
+  sliding = setTimeout(() => {
+    sliding = null;
+    go(address);
+  }, 80);
+});
+
+document.addEventListener("page:updated", () => {
+  const slider = byId("slider");
+  if (slider && !sliding && !slider.matches(":active")) slider.value = slider.defaultValue;
+});

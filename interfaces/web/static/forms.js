@@ -1,0 +1,64 @@
+// Sends forms without leaving the page, so that a refusal loses nothing that was typed.
+
+import { notify } from "./notices.js";
+import { BY_SCRIPT, go, refresh } from "./page.js";
+
+const sending = new WeakSet();
+
+async function post(address, fields) {
+  try {
+    const answer = await fetch(address, { method: "POST", body: fields, headers: BY_SCRIPT });
+    return { ok: answer.ok, message: (await answer.json()).message };
+  } catch {
+    return { ok: false, message: "The board did not answer. Check whether the change was made, then try again." };
+  }
+}
+
+async function send(form, submitter) {
+  sending.add(form);
+  const address = submitter?.getAttribute("formaction") ?? form.getAttribute("action");
+  const { ok, message } = await post(address, new URLSearchParams(new FormData(form, submitter)));
+  notify(message, { refused: !ok });
+  if (ok) {
+    form.reset();
+    form.closest("details[data-fold]")?.removeAttribute("open");
+    form.dispatchEvent(new Event("sent", { bubbles: true }));
+  }
+  // A decision keeps the version that its reader first saw, until that reader acts on the task.
+  for (const version of form.closest("[data-task]")?.querySelectorAll("input[data-keep]") ?? []) {
+    version.removeAttribute("data-keep");
+  }
+  await (ok && form.dataset.then ? go(form.dataset.then) : refresh({ now: true }));
+  sending.delete(form);
+}
+
+function filter(form) {
+  const fields = [...new FormData(form)].filter(([, value]) => value);
+  go(location.pathname + (fields.length ? `?${new URLSearchParams(fields)}` : ""));
+}
+
+document.addEventListener("submit", (event) => {
+  const form = event.target;
+  const question = event.submitter?.dataset.confirm;
+  if (question && !confirm(question)) return event.preventDefault();
+  if (!form.matches("[data-send], [data-filter]")) return;
+  event.preventDefault();
+  if (form.matches("[data-filter]")) filter(form);
+  else if (!sending.has(form)) send(form, event.submitter);
+});
+
+let typing;
+document.addEventListener("input", ({ target: { form } }) => {
+  if (!form?.matches("[data-filter]")) return;
+  clearTimeout(typing);
+  typing = setTimeout(filter, 120, form);
+});
+
+document.addEventListener("click", async ({ target }) => {
+  for (const menu of document.querySelectorAll("details.menu[open]")) menu.open = menu.contains(target);
+  const source = document.getElementById(target.closest("[data-copy]")?.dataset.copy);
+  if (!source) return;
+  getSelection().selectAllChildren(source);
+  // Without HTTPS there is no clipboard, and the selected text is left for the keyboard.
+  await navigator.clipboard?.writeText(source.textContent).then(() => notify("Copied."));
+});

@@ -1,0 +1,4 @@
+// A link from another site arrives without the SameSite=Strict cookie. A request from this page has it.
+const next = document.querySelector("input[name=next]").value;
+const answer = await fetch(next, { headers: { "X-Callboard-Script": "1" } });
+if (answer.ok) location.replace(next);

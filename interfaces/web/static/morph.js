@@ -1,0 +1,61 @@
+// Makes a part of the page look like a newer rendering of it. Elements stay, matched by id or else by place, and
+// with them stay scroll, focus, typed text and what is unfolded.
+
+// A form's `id` property is its field of that name, if it has one.
+const idOf = (node) => node.getAttribute?.("id");
+
+export function morph(root, fresh) {
+  const known = new Map([...root.querySelectorAll("[id]")].map((element) => [idOf(element), element]));
+  const focused = document.activeElement;
+  update(root, fresh, known, new Set([...fresh.querySelectorAll("[id]")].map(idOf)));
+  if (focused !== document.activeElement && focused?.isConnected) focused.focus({ preventScroll: true });
+}
+
+function update(old, fresh, known, wanted) {
+  if (old.nodeType !== Node.ELEMENT_NODE) {
+    if (old.nodeValue !== fresh.nodeValue) old.nodeValue = fresh.nodeValue;
+    return;
+  }
+  if (old.hasAttribute("data-keep") || old.isEqualNode(fresh)) return;
+  for (const name of new Set([...old.getAttributeNames(), ...fresh.getAttributeNames()])) {
+    const value = fresh.getAttribute(name);
+    if (name === "open" || value === old.getAttribute(name)) continue;
+    if (value === null) old.removeAttribute(name);
+    else old.setAttribute(name, value);
+  }
+  updateChildren(old, fresh, known, wanted);
+}
+
+function updateChildren(parent, fresh, known, wanted) {
+  const unnamed = [...parent.childNodes].filter((node) => !idOf(node));
+  const children = [...fresh.childNodes].map((node) => {
+    let match = idOf(node) ? known.get(idOf(node)) : take(unnamed, node.nodeName);
+    if (match?.nodeName !== node.nodeName || match.contains(parent)) match = null;
+    if (match) update(match, node, known, wanted);
+    else updateChildren((match = node.cloneNode(false)), node, known, wanted);
+    return match;
+  });
+  const staying = new Set(children);
+  for (const node of [...parent.childNodes]) {
+    if (staying.has(node)) continue;
+    if (holdsDraft(node, wanted)) node.classList.add("outdated");
+    else node.remove();
+  }
+  let next = parent.firstChild;
+  for (const child of children) {
+    while (next && !staying.has(next)) next = next.nextSibling;
+    if (child === next) next = next.nextSibling;
+    else parent.insertBefore(child, next);
+  }
+}
+
+function take(nodes, name) {
+  const at = nodes.findIndex((node) => node.nodeName === name);
+  return at < 0 ? undefined : nodes.splice(at, 1)[0];
+}
+
+// Text that was typed for something that someone else has settled stays until its writer clears it.
+function holdsDraft(node, wanted) {
+  const boxes = node.querySelectorAll?.("textarea") ?? [];
+  return [...boxes].some((box) => box.value !== box.defaultValue && !wanted.has(box.id));
+}
