@@ -59,11 +59,12 @@ async def follow_tasks(work: UnitOfWork, moved: list[tuple[Task, TaskState | Non
     if len(had_item) > 1:
         await work.load_listings([entries.open_item(id) for id in had_item])
     for task, old in moved:
-        demand = readiness.routed_demand(task.state)
+        for_humans = task.state.blocked_reason is BlockedReason.PLAN and not task.policy.agents_review_plans
+        demand = None if for_humans else readiness.routed_demand(task.state)
         item = await open_item(work, task.id) if task.id in had_item else None
         if item and _keeps(work, task, item, demand):
             continue
-        if demand and (demand.kind is not WorkKind.REVIEW or await _gets_reviewer(work, task, old, item)):
+        if demand and (demand.kind is not WorkKind.REVIEW or await _gets_reviewer(work, task, demand, old, item)):
             id = work.occasion.new_id("qit")
             gone = (old.lease.holder,) if old and old.lease and task.last_outcome in _LET_GO else ()
             event = ItemQueued(id, task.state.project_id, task.id, demand, work.occasion.after(_ttl(task)), gone)
@@ -111,15 +112,14 @@ def _keeps(work: UnitOfWork, task: Task, item: QueueItem, demand: Demand | None)
     return False
 
 
-async def _gets_reviewer(work: UnitOfWork, task: Task, old: TaskState | None, closed: QueueItem | None) -> bool:
+async def _gets_reviewer(
+    work: UnitOfWork, task: Task, demand: Demand, old: TaskState | None, closed: QueueItem | None
+) -> bool:
     state = task.state
-    is_plan = state.blocked_reason is BlockedReason.PLAN
     looked_before = old and readiness.wanted(old) is WorkKind.REVIEW and old.status is state.status and not closed
-    if looked_before or (is_plan and not task.policy.agents_review_plans):
+    if looked_before or not await has_agent(work, state.workspace_id, state.project_id, Role.REVIEWER, demand.excluded):
         return False
-    if not await has_agent(work, state.workspace_id, state.project_id, Role.REVIEWER, state.workers):
-        return False
-    if not is_plan:
+    if state.status is Status.IN_REVIEW:
         task.update(TaskUpdated(completion_behavior=Completion.NEEDS_REVIEW))
     return True
 
@@ -167,12 +167,15 @@ async def _free_agents(work: UnitOfWork, workspace_id: str) -> list[Candidate]:
     await batch.load(id for use in online if use.token_id not in batch.cache.actors for id in use.ids())
     offers = await work.sizes([entries.offered(use.principal_id) for use in online])
     loads = await work.sizes([entries.running(use.principal_id) for use in online])
+    # Presence learns of this batch's events only after the commit.
+    just_worked = {record.actor for record in batch.records}
     found: list[Candidate] = []
     for use, offered, load in zip(online, offers, loads, strict=True):
         if not offered:
             with suppress(Unauthorized):
                 actor = await current_actor(batch, use.token_id, use.principal_id)
-                found.append(Candidate(actor, use.wishes(batch.millis), load, presence.idle_since(actor.id)))
+                idle_since = batch.now if actor.id in just_worked else presence.idle_since(actor.id)
+                found.append(Candidate(actor, use.wishes(batch.millis), load, idle_since))
     return found
 
 

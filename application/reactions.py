@@ -71,7 +71,8 @@ async def _spread(work: UnitOfWork, tasks: list[Task]) -> None:
 
 def _recount(recounts: _Recounts, old: TaskState | None, new: TaskState) -> None:
     if old and old.parent_id == new.parent_id:
-        if new.parent_id and (old.closed_as, old.workers) != (new.closed_as, new.workers):
+        more_workers = (old.workers, old.subtask_workers) != (new.workers, new.subtask_workers)
+        if new.parent_id and (old.closed_as is not new.closed_as or more_workers):
             recounts.setdefault(new.parent_id, []).append((old, new))
         return
     if old and old.parent_id:

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from graphlib import TopologicalSorter
 
 from .cycles import find_cycle
 from .errors import Cycle, Invalid
@@ -35,15 +36,27 @@ def check(items: Sequence[PlannedTask]) -> None:
     if path := find_cycle({at: item.depends_on for at, item in enumerate(items)}):
         names = " -> ".join(item_name(at, items[at].title) for at in path)
         raise Cycle(f"The plan's items would wait on each other: {names}. Remove one dependency.", path=path)
-    for at, item in enumerate(items):
+    _check_groups(items)
+
+
+def _check_groups(items: Sequence[PlannedTask]) -> None:
+    """Members of a parallel group cannot run together if one waits for another, even through a third item."""
+    # Sets of positions, as bits: a plan may have half a million edges.
+    awaited = [0] * len(items)
+    members: Counter[str] = Counter()
+    for at in TopologicalSorter({at: item.depends_on for at, item in enumerate(items)}).static_order():
+        item = items[at]
         for other in item.depends_on:
-            if item.parallel_group and item.parallel_group == items[other].parallel_group:
+            awaited[at] |= awaited[other] | 1 << other
+        if group := item.parallel_group:
+            if clash := awaited[at] & members[group]:
+                other = clash.bit_length() - 1
                 raise Invalid(
-                    f"In the plan, {item_name(at, item.title)} depends on "
-                    f"{item_name(other, items[other].title)}, but both are in the parallel group "
-                    f'"{item.parallel_group}". Drop the dependency or the group.',
+                    f"In the plan, {item_name(at, item.title)} waits for {item_name(other, items[other].title)}, "
+                    f'but both are in the parallel group "{group}". Drop the dependency or the group.',
                     item=at,
                 )
+            members[group] |= 1 << at
 
 
 def creation_order(items: Sequence[PlannedTask]) -> list[int]:

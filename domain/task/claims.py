@@ -13,7 +13,7 @@ _ADVICE = {
     Wait.PLAN: "it waits for a plan",
     Wait.DEPENDENCY: "a dependency is not done",
     Wait.ANCESTOR_DEPENDENCY: "a dependency of an ancestor is not done",
-    Wait.ANCESTOR_BLOCKED: "an ancestor is blocked until a human lifts it",
+    Wait.ANCESTOR_BLOCKED: "a human has blocked an ancestor",
     Wait.NOT_BEFORE: "its notBefore time has not come",
 }
 

@@ -5,7 +5,7 @@ from enum import Enum, auto
 from ..errors import Forbidden, LeaseLost, VersionMismatch
 from ..values import WorkKind
 from .aggregate import Task
-from .events import LeaseRenewed, TaskUpdated
+from .events import LeaseRenewed, ReworkTaken
 from .readiness import wanted
 from .state import TaskState
 
@@ -31,7 +31,7 @@ def admit(task: Task, token: str | None, version: int | None, rule: Version, *, 
         task.renewal_owed = True
         task.occasion.changed[task.id] = task
         if task.held.kind is not WorkKind.REVIEW and task.state.rework:
-            task.update(TaskUpdated(rework=False))
+            task.record(ReworkTaken())
 
 
 def _check_lease(task: Task, token: str | None, *, versioned: bool) -> None:

@@ -16,7 +16,7 @@ def release(task: Task, message: str | None, *, retry: bool) -> str | None:
     state = task.state
     lease = state.review_lease if task.held and task.held.kind is WorkKind.REVIEW else state.lease
     assert task.held and lease, "a release needs a lease token"
-    return _ask_to_end(task, lease, Outcome.RETRY if retry else Outcome.RELEASED, message)
+    return ask_to_end(task, lease, Outcome.RETRY if retry else Outcome.RELEASED, message)
 
 
 def reclaim(task: Task, holder_owner: str | None) -> str | None:
@@ -28,10 +28,10 @@ def reclaim(task: Task, holder_owner: str | None) -> str | None:
     lease = state.review_lease or state.lease
     if lease is None:
         raise Conflict(f"Nobody holds {state.key}, so there is nothing to reclaim.", currentTask=state)
-    return _ask_to_end(task, lease, Outcome.RECLAIMED, None)
+    return ask_to_end(task, lease, Outcome.RECLAIMED, None)
 
 
-def _ask_to_end(task: Task, lease: Lease, outcome: Outcome, message: str | None) -> str | None:
+def ask_to_end(task: Task, lease: Lease, outcome: Outcome, message: str | None) -> str | None:
     if task.state.status is Status.IN_PROGRESS and (Status.IN_PROGRESS, Status.TODO) in task.policy.gates:
         return shifts.request(task, ApprovalAction.TRANSITION, Status.TODO, message, ending=outcome)
     end(task, lease, outcome, message or "")

@@ -68,6 +68,9 @@ def move(
     `below` are the statuses of the open subtasks that a cancel would take with it: their gates count too.
     """
     state, actor, gates = task.state, task.actor, task.policy.gates
+    if actor.is_agent and to in (_IN_REVIEW, _DONE) and state.status is _IN_PROGRESS and actor.id not in state.workers:
+        # A human started the task for this agent, which never claimed it, and must not review it either.
+        task.update(TaskUpdated(workers=(*state.workers, actor.id)))
     if to is _DONE:
         return finishing.finish(task, message, progress, by_human=not actor.is_agent)
     if any((source, to) in gates for source in (state.status, *below)):

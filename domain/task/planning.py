@@ -1,8 +1,8 @@
 """Asking for a plan, submitting one, and adopting it."""
 
 from ..errors import Conflict, Forbidden, Invalid
-from ..values import FINAL, ApprovalAction, BlockedReason, Outcome, PlannedTask, Status
-from . import moves, shifts
+from ..values import FINAL, ApprovalAction, BlockedReason, Outcome, PlannedTask, Status, WorkKind
+from . import leases, moves, shifts
 from .aggregate import Task
 from .events import PlanRequested, PlanSubmitted, TaskUpdated
 
@@ -47,6 +47,9 @@ def submit(task: Task, summary: str, items: tuple[PlannedTask, ...]) -> str | No
     if items:
         shifts.block(task, BlockedReason.PLAN, summary)
         return shifts.request(task, ApprovalAction.PLAN, Status.BLOCKED, summary, approval_id=approval_id)
+    if state.lease and state.lease.kind is not WorkKind.PLAN:
+        # A worker thereby gives the task back, which a gate may cover.
+        return leases.ask_to_end(task, state.lease, Outcome.PLANNED, summary)
     if state.lease:
         shifts.end_lease(task, state.lease, Outcome.PLANNED, summary)
         if state.status is Status.IN_PROGRESS:

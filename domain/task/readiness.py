@@ -34,7 +34,7 @@ def is_ready(task: TaskState) -> bool:
 
 def lineage_below(parent: TaskState) -> Lineage:
     """What a parent hands down: its place in the tree, and the nearest hold at or above it."""
-    if parent.status is Status.BLOCKED and parent.stopped:
+    if parent.blocked_reason is BlockedReason.MANUAL and parent.stopped:
         hold = WaitingOn(Wait.ANCESTOR_BLOCKED, parent.id)
     elif parent.unfinished():
         hold = WaitingOn(Wait.ANCESTOR_DEPENDENCY, parent.id)
@@ -65,7 +65,9 @@ def demand_for(task: TaskState, kind: WorkKind) -> Demand:
     if kind is WorkKind.PLAN:
         return Demand(kind, task.priority, (), task.labels, None, ())
     if kind is WorkKind.REVIEW:
-        return Demand(kind, task.priority, (), task.labels, None, task.workers)
+        # The work of a parent is also that of its subtasks.
+        below = task.subtask_workers if task.status is Status.IN_REVIEW else ()
+        return Demand(kind, task.priority, (), task.labels, None, tuple(dict.fromkeys(task.workers + below)))
     return Demand(kind, task.priority, task.required_tools, task.labels, task.reserved_for, ())
 
 

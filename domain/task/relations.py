@@ -98,7 +98,7 @@ def note_subtasks(parent: Task, changes: list[tuple[TaskState | None, TaskState 
     counts, workers = state.subtasks, set[str]()
     for old, new in changes:
         counts = _counted(_counted(counts, old, -1), new, 1)
-        workers.update(new.workers if new else ())
+        workers.update(new.workers + new.subtask_workers if new else ())
     workers.difference_update(state.subtask_workers)
     if counts != state.subtasks or workers:
         closed_last = state.subtasks.open > 0 and state.closed_as is None

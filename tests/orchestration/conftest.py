@@ -1,0 +1,16 @@
+import pytest
+
+from tests.orchestration.crew import Crew
+from tests.support.boards import open_app
+
+
+@pytest.fixture(scope="session")
+def shared_place(new_place):
+    """Each test has a workspace of its own, which is far quicker to make than a database."""
+    return new_place()
+
+
+@pytest.fixture
+async def crew(shared_place):
+    async with open_app(shared_place) as app:
+        yield Crew(app, await app.workspace())

@@ -1,0 +1,120 @@
+"""Failed attempts, roll-up through several levels, and the inbox."""
+
+import pytest
+
+from callboard.domain import instants
+from tests.orchestration.crew import DONE_GATE, MINUTE
+from tests.support.api import refusal
+
+
+@pytest.mark.parametrize("outcome", ["expired", "retry", "failed"])
+async def test_failed_attempts_end_in_escalation(crew, outcome):
+    await crew.admin.project(leaseTtl=MINUTE)
+    worker, task = await crew.agent(), await crew.admin.create(maxAgentLoops=2)
+    await worker.write(await worker.claim(task), "/release")
+    for place in ("todo", "escalated"):
+        held = await worker.claim(task)
+        if outcome == "retry":
+            await worker.write(held, "/release", retry=True)
+        elif outcome == "failed":
+            await worker.move((await worker.move(held, "failed"))["task"], "todo")
+        await crew.pass_time(MINUTE)
+        assert await crew.where(task) == place
+    attempts = await crew.admin.items(f"/tasks/{task['id']}/attempts")
+    assert [attempt["outcome"] for attempt in attempts] == ["released", outcome, outcome]
+    assert (await refusal(worker.move(task, "todo"))).status == 403
+    assert (await crew.admin.move(task, "todo"))["task"]["attempts"] == 0
+
+
+async def test_retries_back_off_up_to_a_cap(crew):
+    await crew.admin.project()
+    worker, task = await crew.agent(), await crew.admin.create()
+    for seconds in (5, 10, 20, 40, 80, 160, 320, 640, 900, 900):
+        task = (await worker.write(await worker.claim(task), "/release", retry=True))["task"]
+        delay = instants.to_millis(task["notBefore"]) - crew.app.clock.at
+        assert seconds * 500 <= delay <= seconds * 1000
+        await crew.pass_time(delay - 1)
+        assert await worker.claim_next() is None
+        await crew.pass_time(1)
+
+
+@pytest.mark.parametrize(
+    ("gates", "last", "middle_is", "root_is"),
+    [
+        ([], "done", "done", "done"),
+        ([], "canceled", "in_review", "todo"),
+        ([], "failed", "subtask_failed", "todo"),
+        (DONE_GATE, "done", "in_review", "todo"),
+    ],
+)
+async def test_roll_up_through_two_levels(crew, gates, last, middle_is, root_is):
+    await crew.admin.project(approvalRequired=gates, allowAgentCancel=True)
+    worker = await crew.agent()
+    root = await crew.admin.create(subtasks=[{"title": "Middle", "subtasks": [{"title": "A"}, {"title": "B"}]}])
+    (middle,) = await crew.subtasks(root)
+    leaves = await crew.subtasks(middle)
+    for leaf, to in zip(leaves, ("done", last), strict=True):
+        assert await crew.where(middle) == "todo"
+        if approval := (await worker.move(await worker.claim(leaf), to))["approval"]:
+            await crew.admin.decide(approval)
+    assert (await crew.where(middle), await crew.where(root)) == (middle_is, root_is)
+
+    if last == "failed":
+        await crew.admin.move(leaves[1], "todo")
+        await crew.finish(worker, leaves[1])
+    elif middle_is == "in_review":
+        await crew.review(crew.admin, middle, "approve")
+    assert await crew.where(root) == ("in_review" if gates else "done")
+
+
+async def test_a_parent_rolls_up_once_its_own_dependency_is_done(crew):
+    await crew.admin.project()
+    worker, first = await crew.agent(), await crew.admin.create()
+    parent = await crew.admin.create(subtasks=[{"title": "Only"}])
+    held = await worker.claim((await crew.subtasks(parent))[0])
+    await crew.admin.write(parent, "/dependencies", dependsOnId=first["id"])
+    await worker.move(held, "done")
+    assert await crew.where(parent) == "todo"
+    await crew.finish(worker, first)
+    assert await crew.where(parent) == "done"
+
+
+async def test_only_a_humans_block_holds_the_subtasks(crew):
+    await crew.admin.project(leaseTtl=MINUTE)
+    worker, parent = await crew.agent(), await crew.admin.create(maxAgentLoops=1, subtasks=[{"title": "Part"}])
+    await worker.claim(parent)
+    await crew.pass_time(MINUTE)
+    assert await crew.where(parent) == "escalated"
+    assert len(await crew.admin.items("/tasks", ready=True)) == 1
+    await crew.admin.move((await crew.admin.move(parent, "todo"))["task"], "blocked")
+    assert await crew.admin.items("/tasks", ready=True) == []
+
+
+async def test_the_inbox_lists_all_that_waits_for_a_human_oldest_first(crew):
+    admin, expected = crew.admin, []
+    await admin.project(approvalRequired=["in_progress->canceled"])
+    worker = await crew.agent()
+
+    async def listed(kind, task):
+        expected.append((kind, task["id"]))
+        assert await crew.inbox() == expected
+        await crew.pass_time(1)
+        return task
+
+    for kind, to in [("approval", "canceled"), ("review", "in_review"), ("question", "input_required")]:
+        await listed(kind, (await worker.move(await worker.claim(await admin.create()), to))["task"])
+    await listed("blocked", (await worker.move(await admin.create(), "blocked"))["task"])
+    await listed("plan", (await crew.plan(worker, await admin.create(), {"title": "Step"}))["task"])
+    failed = await listed("failed", (await worker.move(await worker.claim(await admin.create()), "failed"))["task"])
+    await listed("dependency", await admin.create(dependsOn=[failed["id"]]))
+    untaken = await admin.create(autoAssign=True, requiredTools=["welding"])
+    await crew.pass_time(15 * MINUTE - 1)
+    assert await crew.inbox() == expected
+    await crew.pass_time(1)
+    await listed("queue", untaken)
+
+    entries = await admin.items("/inbox", limit=3)
+    assert [entry["kind"] for entry in entries if entry["approvalId"]] == ["approval", "plan"]
+    assert all(entry["summary"] and entry["actions"] for entry in entries)
+    await admin.project("OTHER")
+    assert await admin.items("/inbox", project="OTHER") == []

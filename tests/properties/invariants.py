@@ -1,0 +1,138 @@
+"""What holds of the board whenever it is at rest, worked out the slow and plain way."""
+
+from graphlib import TopologicalSorter
+
+from callboard.domain import instants
+from tests.properties.world import FINAL
+
+
+def check(sight, memory):
+    assert sight.ready == {id for id in sight.tasks if _is_ready(sight, memory, id)}
+    _check_acyclic(sight, memory)
+    for id, task in sight.tasks.items():
+        _check_lease(sight, memory, task)
+        _check_relations(sight, memory, task)
+        _check_item(sight, task)
+        assert task["status"] in FINAL or _is_cared_for(sight, memory, id), f"{task['key']} waits for ever, unlisted"
+    _check_inbox(sight, memory)
+
+
+def _unfinished(sight, memory, id):
+    return [sight.tasks[other] for other in memory.dependencies[id] if sight.tasks[other]["status"] != "done"]
+
+
+def _open(tasks):
+    return [task for task in tasks if task["status"] not in FINAL]
+
+
+def _blocking_ancestors(sight, memory, id):
+    return [
+        task
+        for task in sight.ancestors(id)
+        if _unfinished(sight, memory, task["id"])
+        or (task["blockedReason"] == "manual" and task["id"] in memory.stopped)
+    ]
+
+
+def _is_ready(sight, memory, id):
+    task, item = sight.tasks[id], sight.item(id)
+    return (
+        task["status"] == "todo"
+        and task["lease"] is None
+        and not any(approval["taskId"] == id for approval in sight.approvals)
+        and not (item and item["kind"] == "plan")
+        and not _unfinished(sight, memory, id)
+        and not _blocking_ancestors(sight, memory, id)
+        and not _open(sight.subtasks(id))
+        and (task["notBefore"] or "") <= sight.now
+    )
+
+
+def _is_cared_for(sight, memory, id):
+    """It is ready, being worked on, waiting on another open task or a time, or in the inbox."""
+    task = sight.tasks[id]
+    if id in sight.ready or sight.item(id) or any(entry["taskId"] == id for entry in sight.inbox):
+        return True
+    if task["status"] == "in_progress":
+        return task["lease"] or task["assignee"].startswith("usr_") or (task["notBefore"] or "") > sight.now
+    if task["status"] != "todo" and task["blockedReason"] not in ("dependencies", "subtasks"):
+        return False
+    above = _blocking_ancestors(sight, memory, id)
+    listed = {entry["taskId"] for entry in sight.inbox}
+    awaited = [other for each in (task, *above) for other in _unfinished(sight, memory, each["id"])]
+    return (
+        _open([*awaited, *sight.subtasks(id)])
+        or any(each["id"] in listed for each in above)
+        or (task["notBefore"] or "") > sight.now
+    )
+
+
+def _check_acyclic(sight, memory):
+    graph = {}
+    for id, task in sight.tasks.items():
+        graph[id, "start"] = [(task["parentId"], "start"), *((other, "end") for other in memory.dependencies[id])]
+        graph[id, "end"] = [(id, "start"), *((subtask["id"], "end") for subtask in sight.subtasks(id))]
+    TopologicalSorter(graph).prepare()
+
+
+def _check_lease(sight, memory, task):
+    lease = task["lease"]
+    assert (lease and lease["holder"]) == memory.holders.get(task["id"])
+    if lease:
+        assert task["status"] not in ("todo", *FINAL)
+        assert task["blockedReason"] not in ("plan", "escalated", "no_agent")
+        if lease["expiresAt"]:
+            assert task["status"] == "in_progress" and lease["expiresAt"] > sight.now
+
+
+def _check_relations(sight, memory, task):
+    id, status, reason = task["id"], task["status"], task["blockedReason"]
+    subtasks = sight.subtasks(id)
+    failed = any(subtask["status"] == "failed" for subtask in subtasks)
+    assert (status == "blocked") == (reason is not None)
+    assert not (status == "in_progress" and _unfinished(sight, memory, id))
+    assert reason != "dependencies" or _unfinished(sight, memory, id)
+    assert reason != "subtasks" or _open(subtasks)
+    assert reason != "subtask_failed" or failed
+    assert not (task["rollUp"] and failed and (status == "todo" or reason == "subtasks"))
+    assert (reason == "plan") == any(a["taskId"] == id and a["action"] == "plan" for a in sight.approvals)
+    if status not in FINAL:
+        assert all(ancestor["status"] != "canceled" for ancestor in sight.ancestors(id))
+
+
+def _check_item(sight, task):
+    items = [item for item in sight.items if item["taskId"] == task["id"]]
+    assert len(items) <= 1, "two open queue items"
+    lease, assignee = task["lease"], task["assignee"] or ""
+    if task["id"] in sight.ready and (assignee.startswith("agt_") or (task["autoAssign"] and not assignee)):
+        assert items, "routed work has no queue item"
+    for item in items:
+        assert task["status"] not in FINAL
+        assert item["expiresAt"] is None or item["expiresAt"] > sight.now
+        if item["kind"] == "review":
+            assert task["status"] == "in_review" or task["blockedReason"] == "plan"
+        elif item["state"] != "queued":
+            assert (item["agentId"], item["leaseToken"]) == (lease["holder"], lease["token"])
+        elif item["kind"] == "plan":
+            assert task["status"] == "todo"
+        else:
+            assert task["id"] in sight.ready or task["status"] == "in_progress"
+            assert lease is None or item["kind"] == "rework"
+
+
+def _check_inbox(sight, memory):
+    assert [entry["since"] for entry in sight.inbox] == sorted(entry["since"] for entry in sight.inbox)
+    assert {entry["approvalId"] for entry in sight.inbox} - {None} == {each["id"] for each in sight.approvals}
+    overdue = instants.from_millis(instants.to_millis(sight.now) - 15 * 60_000)
+    expected = {approval["taskId"] for approval in sight.approvals}
+    for id, task in sight.tasks.items():
+        status, item = task["status"], sight.item(id)
+        if (
+            status in ("input_required", "failed")
+            or (status == "in_review" and not (item and item["leaseToken"]))
+            or task["blockedReason"] in ("manual", "subtask_failed", "no_agent", "escalated")
+            or (status not in FINAL and any(t["status"] in FINAL for t in _unfinished(sight, memory, id)))
+            or (item and item["state"] == "queued" and item["queuedAt"] <= overdue)
+        ):
+            expected.add(id)
+    assert {entry["taskId"] for entry in sight.inbox} == expected

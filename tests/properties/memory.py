@@ -1,0 +1,53 @@
+"""What the checks remember of the events so far. It shares no code with the board."""
+
+from collections import Counter, defaultdict
+
+
+class Memory:
+    def __init__(self):
+        self.dependencies = defaultdict(list)
+        self.questions = {}
+        self.tokens = defaultdict(list)
+        self.holders = {}
+        self.workers = defaultdict(set)
+        self.approvals = {}
+        self.cleared = {}
+        """Per task, whose claim a human has approved."""
+        self.reviewed = set()
+        """The tasks with an approving review in their present stay in review."""
+        self.stopped = set()
+        """The tasks that only a human may move."""
+        self.reached = Counter()
+
+    def note(self, event):
+        kind, id, data = event["type"], event["taskId"], event["data"]
+        self.reached[kind] += 1
+        if data.get("ended") and kind != "review_ended":
+            del self.holders[id]
+        if kind == "dependency_added":
+            self.dependencies[id].append(data["dependsOnId"])
+        elif kind == "dependency_removed":
+            self.dependencies[id].remove(data["dependsOnId"])
+        elif kind == "comment_added" and data["kind"] == "question":
+            self.questions[id] = data["id"]
+        elif kind == "task_claimed":
+            lease = data["lease"]
+            self.holders[id] = lease["holder"]
+            self.workers[id].add(lease["holder"])
+            self.tokens[id].append(lease["token"])
+            self.reached[f"{lease['kind']} claimed"] += 1
+        elif kind == "approval_requested":
+            self.approvals[data["id"]] = data
+        elif kind in ("approval_approved", "approval_rejected"):
+            approval = self.approvals[data["id"]]
+            self.reached[f"{approval['action']} {kind.removeprefix('approval_')}"] += 1
+            if (kind, approval["action"]) == ("approval_approved", "claim"):
+                self.cleared[id] = approval["requestedBy"]
+        elif kind == "review_added":
+            self.reached[f"{'agent' if event['owner'] else 'human'} {data['action']}"] += 1
+            if data["action"] == "approve":
+                self.reviewed.add(id)
+        elif kind == "task_transitioned":
+            self.reached[data["blockedReason"] or data["to"]] += 1
+            self.reached["rolled up"] += data["message"].startswith("Subtasks:")
+            self.reviewed.discard(id)

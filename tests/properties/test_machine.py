@@ -1,0 +1,119 @@
+"""Humans and agents send random commands while time passes, and the rules hold after each.
+
+For a longer search with fresh seeds, set MACHINE_RUNS to the number of runs.
+"""
+
+import asyncio
+import os
+from collections import Counter
+from contextlib import AsyncExitStack
+from random import Random
+
+from hypothesis import HealthCheck, Phase, note, settings
+from hypothesis import strategies as st
+from hypothesis.stateful import RuleBasedStateMachine, initialize, rule, run_state_machine_as_test
+
+from tests.properties import invariants, orders
+from tests.properties.memory import Memory
+from tests.properties.safety import Step
+from tests.properties.world import World, is_refusal
+from tests.support.boards import open_app
+from tests.support.rows import check_rebuild_changes_nothing
+
+RUNS = int(os.environ.get("MACHINE_RUNS", "0"))
+SEEDS = st.integers(0, 2**32)
+DEEP_STATES = [
+    *("done", "failed", "canceled", "input_required", "manual", "plan", "subtasks", "escalated", "rolled up"),
+    *("work claimed", "rework claimed", "plan claimed", "review_claimed", "lease_expired", "queue_item_offer_ended"),
+    *("human approve", "human reject", "plan approved", "transition approved", "approval_withdrawn"),
+]
+
+
+class Board(RuleBasedStateMachine):
+    def __init__(self, place, reached):
+        super().__init__()
+        self.runner, self.stack, self.memory = asyncio.Runner(), AsyncExitStack(), Memory()
+        self.memory.reached = reached
+        self.world = World(self.runner.run(self.stack.enter_async_context(open_app(place, seed=0))))
+        self.steps = 0
+
+    def teardown(self):
+        with self.runner:
+            try:
+                self.runner.run(check_rebuild_changes_nothing(self.world.app.board.store))
+            finally:
+                self.runner.run(self.stack.aclose())
+
+    @initialize(seed=SEEDS)
+    def found(self, seed):
+        self.runner.run(self.world.found(orders.settings(Random(seed))))
+        self.runner.run(self.world.news())
+        self.sight = self.runner.run(self.world.look())
+        note(f"{self.sight.settings} {self.world.ids}")
+        self.play(seed, *[lambda each: each.create("human")] * 3)
+
+    def play(self, seed, *choices):
+        # Hypothesis likes to repeat a number, which should not repeat the command.
+        random = Random(f"{seed} {self.steps}")
+        self.steps += 1
+        for choose in choices:
+            if order := choose(orders.Orders(self.world, self.sight, self.memory, random)):
+                self.runner.run(self.send(order))
+
+    async def send(self, order):
+        self.world.show_up(order.who)
+        note(repr(order))
+        answer = await self.world.send(order)
+        if is_refusal(answer):
+            note(f"    {answer['message']}")
+            self.memory.reached[answer["error"]] += 1
+            assert await self.world.news() == []
+            assert await self.world.look() == self.sight, "a refused command left a trace"
+        else:
+            await self.check(order)
+
+    async def check(self, order):
+        events, before = await self.world.news(), self.sight
+        for event in events:
+            note(f"    {event['taskId']} {event['type']} {event['data']}")
+        self.sight = await self.world.look()
+        Step(order, before, self.sight, self.memory).check(events)
+        invariants.check(self.sight, self.memory)
+
+    @rule(seed=SEEDS)
+    def work_goes_on(self, seed):
+        self.play(seed, *[orders.Orders.proceed] * 5)
+
+    @rule(seed=SEEDS)
+    def anything_happens(self, seed):
+        self.play(seed, *[orders.Orders.any] * 5)
+
+    @rule(seed=SEEDS)
+    def agents_meddle(self, seed):
+        self.play(seed, *[orders.Orders.meddle] * 3, orders.Orders.proceed)
+
+    @rule(seed=SEEDS)
+    def a_human_steers(self, seed):
+        self.play(seed, orders.Orders.steer, orders.Orders.create, orders.Orders.proceed)
+
+    @rule(millis=st.sampled_from(orders.PAUSES), seed=SEEDS)
+    def time_passes(self, millis, seed):
+        self.runner.run(self.world.app.pass_time(millis))
+        self.runner.run(self.check(None))
+        self.play(seed, *[orders.Orders.proceed] * 2)
+
+
+def test_the_rules_hold_whatever_is_sent(new_place):
+    reached = Counter()
+    how = settings(
+        max_examples=RUNS or 10,
+        stateful_step_count=40,
+        derandomize=not RUNS,
+        database=None,
+        deadline=None,
+        phases=[Phase.generate],
+        suppress_health_check=list(HealthCheck),
+    )
+    run_state_machine_as_test(lambda: Board(new_place(), reached), settings=how)
+    print(dict(reached.most_common()))
+    assert [state for state in DEEP_STATES if not reached[state]] == []
