@@ -12,7 +12,7 @@ from .waits import Wait
 
 HEARTBEAT_SECONDS = 15
 _CHUNK = 1_000
-_CHUNK_BYTES = limits.MIB
+_CHUNK_BYTES = 128 * limits.KIB
 
 
 class Run(list[Published]):

@@ -2,8 +2,7 @@
 
 import asyncio
 import time
-from collections import deque
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Hashable
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -11,19 +10,22 @@ import structlog
 
 from ..domain.errors import Refusal, Unavailable
 from . import execution, schema
+from .backlog import Backlog
 from .batch import Batch
 from .cache import Cache
 from .call import NOTHING, Answer, Call
 from .clock import Clock
 from .execution import Submission
-from .messages.base import Command
+from .messages.base import Command, TaskCommand
 from .ports import Meter, Store, StoreDown, StoreUnusable
 from .timers import Timers
 from .work import Surroundings
 
 QUEUE_LIMIT = 10_000
+CROWDED = 1_000
 BATCH_LIMIT = 256
 _BATCH_EVENTS = 5_000
+_BATCH_CPU_SECONDS = 0.25
 
 Chore = Callable[[Batch], Awaitable[None]]
 """Work under the write lock that is not a command."""
@@ -36,6 +38,7 @@ class _Job:
     work: Submission | Chore
     done: "asyncio.Future[Answer] | None"
     timer_id: str | None = None
+    lane: Hashable = None
     outcome: Answer | Exception = NOTHING
     arrived: float = field(default_factory=time.monotonic)
 
@@ -44,7 +47,7 @@ class Writer:
     def __init__(self, store: Store, clock: Clock, around: Surroundings, publish: Callable[[Batch], None]) -> None:
         self._store, self._clock, self._around, self._publish = store, clock, around, publish
         self._cache = Cache()
-        self._queue: deque[_Job] = deque()
+        self._queue: Backlog[_Job] = Backlog()
         self._wake = asyncio.Event()
         self._closing = False
         self.timers = Timers(around)
@@ -55,9 +58,10 @@ class Writer:
         return len(self._queue)
 
     def submit(self, command: Command[Any], call: Call) -> Awaitable[Answer]:
-        if len(self._queue) >= QUEUE_LIMIT:
+        lane = (call.actor and call.actor.token_id, isinstance(command, TaskCommand) and bool(command.lease_token))
+        if not self._queue.has_room(lane, QUEUE_LIMIT, CROWDED):
             raise Unavailable("The board has more writes waiting than it can take. Retry shortly.")
-        return self._enqueue(Submission(command, call))
+        return self._enqueue(Submission(command, call), lane)
 
     def chore(self, chore: Chore) -> Awaitable[Answer]:
         return self._enqueue(chore)
@@ -69,11 +73,11 @@ class Writer:
 
         await self.chore(nothing)
 
-    def _enqueue(self, work: Submission | Chore) -> "asyncio.Future[Answer]":
+    def _enqueue(self, work: Submission | Chore, lane: Hashable = None) -> "asyncio.Future[Answer]":
         if self._closing:
             raise Unavailable("The board is stopping. Retry shortly.")
         done: asyncio.Future[Answer] = asyncio.get_running_loop().create_future()
-        self._queue.append(_Job(work, done))
+        self._queue.add(_Job(work, done, None, lane))
         self._wake.set()
         return done
 
@@ -85,7 +89,7 @@ class Writer:
     async def run(self) -> None:
         while self._queue or not self._closing:
             if self._queue:
-                await self._settle([self._queue.popleft() for _ in range(min(len(self._queue), BATCH_LIMIT))])
+                await self._settle(self._queue.take(BATCH_LIMIT))
                 await asyncio.sleep(0)
             else:
                 self._wake.clear()
@@ -130,9 +134,10 @@ class Writer:
                 jobs[:0] = [_Job(self.timers.chore(id), None, id) for id in await self.timers.due(batch)]
             submissions = [job.work for job in jobs if isinstance(job.work, Submission)]
             answered = await execution.prepare(batch, submissions)
+            enough = time.thread_time() + _BATCH_CPU_SECONDS
             for at, job in enumerate(jobs):
-                if len(batch.records) > _BATCH_EVENTS:
-                    self._queue.extendleft(each for each in reversed(jobs[at:]) if each.done)
+                if at and (len(batch.records) > _BATCH_EVENTS or time.thread_time() > enough):
+                    self._queue.put_back(each for each in jobs[at:] if each.done)
                     del jobs[at:]
                     break
                 if not isinstance(job.work, Submission):

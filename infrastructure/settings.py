@@ -21,6 +21,7 @@ class ServerSettings(msgspec.Struct, kw_only=True, rename="camel", forbid_unknow
     host: str = "127.0.0.1"
     port: Annotated[int, Meta(ge=0, le=65535)] = 8787
     db: str | None = None
+    workers: Annotated[int, Meta(ge=1, le=64)] = 1
     max_page_size: Annotated[int, Meta(ge=1, le=100_000)] = 1_000
     idempotency_retention: Annotated[int, Meta(ge=1)] | None = None
     log_level: Literal["debug", "info", "warning", "error"] = "info"

@@ -12,7 +12,7 @@ from ...application.messages.audit import ExportAuditLog
 from ...application.messages.base import Message
 from ...application.messages.events import ListEvents
 from ..routes import ROUTES
-from . import lines, requests, responses, sse
+from . import budget, lines, requests, responses, sse
 from .responses import Json
 
 
@@ -20,14 +20,15 @@ async def _handle(board: Board, kind: type[Message[Any]], scope: Scope, receive:
     headers, writes = dict(scope["headers"]), cast(HTTPScope, scope)["method"] != "GET"
     try:
         actor = await board.authenticate(requests.bearer(headers), for_command=writes)
-        message = requests.message(kind, scope, await requests.body(headers, receive) if writes else None)
-        key, version = requests.idempotency_key(headers), requests.expected_version(headers)
-        call = Call(actor, key, version, partial(requests.hang_up, receive))
-        if isinstance(message, ListEvents) and sse.MEDIA_TYPE in headers.get(b"accept", b""):
-            return await sse.stream(board, message, call, headers, send)
-        if isinstance(message, ExportAuditLog):
-            return await lines.stream(await board.audit_log(message, call), send)
-        answer = await board.answer(message, call)
+        with budget.holding(actor.token_id, headers):
+            message = requests.message(kind, scope, await requests.body(headers, receive) if writes else None)
+            key, version = requests.idempotency_key(headers), requests.expected_version(headers)
+            call = Call(actor, key, version, partial(requests.hang_up, receive))
+            if isinstance(message, ListEvents) and sse.MEDIA_TYPE in headers.get(b"accept", b""):
+                return await sse.stream(board, message, call, headers, send)
+            if isinstance(message, ExportAuditLog):
+                return await lines.stream(await board.audit_log(message, call), send)
+            answer = await board.answer(message, call)
         response = Json(answer.body, headers=responses.etag(answer.task_version))
     except Exception as error:
         response = responses.refused(error)

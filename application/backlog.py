@@ -1,0 +1,62 @@
+"""The jobs that wait for the writer, and who is turned away when there are too many."""
+
+from collections import Counter, deque
+from collections.abc import Hashable, Iterable
+from typing import Generic, Protocol, TypeVar
+
+_FEW = 4
+
+
+class Queued(Protocol):
+    @property
+    def lane(self) -> Hashable: ...
+
+
+J = TypeVar("J", bound=Queued)
+
+
+class Backlog(Generic[J]):
+    """Jobs are taken in order of arrival until the writer falls behind, and from then on a lane at a time.
+
+    A token has two lanes: one for what it writes under a lease, and one for the rest. So neither another
+    token's flood nor its own keeps a holder from renewing.
+    """
+
+    def __init__(self) -> None:
+        self._jobs: deque[J] = deque()
+        self._lanes: Counter[Hashable] = Counter()
+
+    def __len__(self) -> int:
+        return len(self._jobs)
+
+    def has_room(self, lane: Hashable, limit: int, crowded: int) -> bool:
+        """Past `crowded`, only lanes with little in them get in."""
+        size = len(self._jobs)
+        return size < limit and (size < crowded or self._lanes[lane] < _FEW)
+
+    def add(self, job: J) -> None:
+        self._jobs.append(job)
+        self._lanes[job.lane] += 1
+
+    def take(self, limit: int) -> list[J]:
+        if len(self._jobs) > limit:
+            self._interleave()
+        jobs = [self._jobs.popleft() for _ in range(min(len(self._jobs), limit))]
+        self._lanes -= Counter(job.lane for job in jobs)
+        return jobs
+
+    def put_back(self, jobs: Iterable[J]) -> None:
+        """A batch ended before these had their turn."""
+        for job in reversed(list(jobs)):
+            self._jobs.appendleft(job)
+            self._lanes[job.lane] += 1
+        self._interleave()
+
+    def _interleave(self) -> None:
+        turns: Counter[Hashable] = Counter()
+
+        def turn(job: J) -> int:
+            turns[job.lane] += 1
+            return turns[job.lane]
+
+        self._jobs = deque(sorted(self._jobs, key=turn))
