@@ -2,10 +2,13 @@ PYTHON ?= python3
 BIN := .venv/bin
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check -c constraints.txt
 
-.PHONY: run test check
+.PHONY: run demo test check
 
 run: .venv/installed
 	@$(BIN)/callboard serve $(ARGS)
+
+demo: .venv/installed
+	@$(BIN)/python docs/examples/demo/run.py $(ARGS)
 
 test: check
 	@sh tests/system-packages.sh
@@ -19,7 +22,7 @@ check: .venv/installed-dev
 
 $(BIN)/pip:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Callboard needs Python 3.11 or newer: make PYTHON=...")'
-	@$(PYTHON) -c 'import ensurepip' 2>/dev/null || sh tests/system-packages.sh python3-venv
+	@$(PYTHON) -c 'import ensurepip' 2>/dev/null || PYTHON=$(PYTHON) sh tests/system-packages.sh python3-venv
 	$(PYTHON) -m venv .venv
 
 .venv/installed: pyproject.toml constraints.txt | $(BIN)/pip
