@@ -90,6 +90,8 @@ def perform(task: Task, to: Status, message: str | None, progress: str | None, m
         shifts.count_failure(task)
         if shifts.escalate_if_spent(task, state.status_message):
             return
+    if human and to is _TODO and state.attempts >= state.max_agent_loops:
+        task.update(TaskUpdated(attempts=0))  # Or it would be escalated straight back to this human.
     if to is _IN_PROGRESS and state.lease is None:
         if not human:
             shifts.resume(task, message or "")

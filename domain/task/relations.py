@@ -118,6 +118,9 @@ def follow(task: Task) -> None:
         shifts.resume(task)
     if state.blocked_reason in _FOR_SUBTASKS or (state.status is Status.TODO and state.subtasks.total):
         _roll_up(task)
+    if state.status is Status.TODO:
+        # The last attempt may have ended while the task waited, and kept its status.
+        shifts.escalate_if_spent(task, state.status_message)
 
 
 def _roll_up(task: Task) -> None:

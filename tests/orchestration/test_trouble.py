@@ -26,6 +26,20 @@ async def test_failed_attempts_end_in_escalation(crew, outcome):
     assert (await crew.admin.move(task, "todo"))["task"]["attempts"] == 0
 
 
+async def test_a_last_attempt_that_ends_while_the_task_waits_escalates_when_it_resumes(crew):
+    await crew.admin.project()
+    worker = await crew.agent()
+    task = await worker.claim(await crew.admin.create(maxAgentLoops=1))
+    question = (await worker.write(task, "/comments", kind="question", body="Which?"))["comment"]
+    task = (await worker.write(task, "/release", retry=True))["task"]
+    assert task["status"] == "input_required"
+    await worker.write(task, "/comments", kind="answer", body="This", replyTo=question["id"])
+    assert await crew.where(task) == "escalated"
+    await crew.admin.move(task, "canceled")
+    reopened = (await crew.admin.move(task, "todo"))["task"]
+    assert (reopened["status"], reopened["attempts"]) == ("todo", 0)
+
+
 async def test_retries_back_off_up_to_a_cap(crew):
     await crew.admin.project()
     worker, task = await crew.agent(), await crew.admin.create()

@@ -89,6 +89,7 @@ def _check_relations(sight, memory, task):
     id, status, reason = task["id"], task["status"], task["blockedReason"]
     subtasks = sight.subtasks(id)
     failed = any(subtask["status"] == "failed" for subtask in subtasks)
+    assert status != "todo" or task["attempts"] < task["maxAgentLoops"], "spent attempts did not escalate"
     assert (status == "blocked") == (reason is not None)
     assert not (status == "in_progress" and _unfinished(sight, memory, id))
     assert reason != "dependencies" or _unfinished(sight, memory, id)

@@ -121,8 +121,10 @@ class Orders:
             return None
         holder, task = self._pick(running * 5 + holds)
         who, roll, item = self.world.name_of(holder), self.random.random(), self.sight.item(task["id"])
-        if roll < 0.15:
-            return self._on(who, task, claims.ReleaseTask, retry=roll < 0.1)
+        if item and (item["kind"], item["state"]) == ("rework", "queued") and roll > 0.5:
+            return Order(who, claims.ClaimNext, {})
+        if roll < 0.15 or (task["status"] == "input_required" and roll < 0.6):
+            return self._on(who, task, claims.ReleaseTask, retry=self.random.random() < 0.7)
         if roll < 0.25:
             return self._comment(who, task, self._pick(["question", "comment"]))
         if item and item["kind"] == "review":
@@ -221,6 +223,26 @@ class Orders:
     def steer(self):
         return (task := self._task()) and self._anything(self._pick(HUMANS), task)
 
+    def interrupt(self):
+        """A human changes what work under way rests on."""
+        every = self.sight.tasks
+        if not (task := self._pick(t for t in every.values() if t["lease"] or self.sight.item(t["id"]))):
+            return None
+        who, other = self._pick(HUMANS), self._task()
+        rests_on = self._pick(
+            [*self.sight.ancestors(task["id"]), *map(every.get, self.memory.dependencies[task["id"]])]
+        )
+        return self._pick(
+            [
+                *[self._on(who, task, attachments.AddDependency, dependsOnId=other["id"])] * 2,
+                self._move(who, rests_on or task, "todo", "blocked", "canceled", "in_progress"),
+                self._move(who, task, "blocked", "in_review", "input_required", "done"),
+                self._on(who, task, claims.ReclaimTask),
+                self._on(who, task, tasks.UpdateTask, assignee=self._pick([None, *self.world.ids])),
+                self._on(who, other, tasks.UpdateTask, parentId=task["id"]),
+            ]
+        )
+
     def administer(self):
         agent, roll = self._pick(AGENTS), self.random.random()
         if roll < 0.1:
@@ -234,5 +256,7 @@ class Orders:
         return self._pick([self.claim, self.claim, self.work, self.work, self.work, self.attend])() or self.claim()
 
     def any(self):
-        kinds = [self.proceed] * 20 + [self.meddle] * 6 + [self.steer, self.create] * 3 + [self.administer]
+        kinds = (
+            [self.proceed] * 20 + [self.meddle] * 6 + [self.steer, self.create, self.interrupt] * 3 + [self.administer]
+        )
         return self._pick(kinds)() or self.claim()

@@ -9,6 +9,7 @@ from collections import Counter
 from contextlib import AsyncExitStack
 from random import Random
 
+import hypothesis
 from hypothesis import HealthCheck, Phase, note, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, rule, run_state_machine_as_test
@@ -26,6 +27,7 @@ DEEP_STATES = [
     *("done", "failed", "canceled", "input_required", "manual", "plan", "subtasks", "escalated", "rolled up"),
     *("work claimed", "rework claimed", "plan claimed", "review_claimed", "lease_expired", "queue_item_offer_ended"),
     *("human approve", "human reject", "plan approved", "transition approved", "approval_withdrawn"),
+    *("agent approve", "agent reject", "plan rejected", "claim approved", "claim rejected", "dependencies"),
 ]
 
 
@@ -96,6 +98,10 @@ class Board(RuleBasedStateMachine):
     def a_human_steers(self, seed):
         self.play(seed, orders.Orders.steer, orders.Orders.create, orders.Orders.proceed)
 
+    @rule(seed=SEEDS)
+    def a_human_interrupts(self, seed):
+        self.play(seed, orders.Orders.claim, orders.Orders.interrupt, orders.Orders.meddle, orders.Orders.proceed)
+
     @rule(millis=st.sampled_from(orders.PAUSES), seed=SEEDS)
     def time_passes(self, millis, seed):
         self.runner.run(self.world.app.pass_time(millis))
@@ -103,17 +109,27 @@ class Board(RuleBasedStateMachine):
         self.play(seed, *[orders.Orders.proceed] * 2)
 
 
-def test_the_rules_hold_whatever_is_sent(new_place):
-    reached = Counter()
+def search(new_place, reached, runs, seed):
     how = settings(
-        max_examples=RUNS or 10,
+        max_examples=runs,
         stateful_step_count=40,
-        derandomize=not RUNS,
         database=None,
         deadline=None,
         phases=[Phase.generate],
         suppress_health_check=list(HealthCheck),
     )
-    run_state_machine_as_test(lambda: Board(new_place(), reached), settings=how)
+    run_state_machine_as_test(hypothesis.seed(seed)(lambda: Board(new_place(), reached)), settings=how)
+
+
+def test_the_rules_hold_whatever_is_sent(new_place):
+    """The search goes on until it has been through every deep state, so it cannot pass by staying shallow."""
+    reached = Counter()
+    if RUNS:
+        print("seed", seed := Random().getrandbits(32))
+        search(new_place, reached, RUNS, seed)
+    for seed in range(15):
+        search(new_place, reached, 8, seed)
+        if not (missed := [state for state in DEEP_STATES if not reached[state]]):
+            break
     print(dict(reached.most_common()))
-    assert [state for state in DEEP_STATES if not reached[state]] == []
+    assert missed == []
