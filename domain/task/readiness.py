@@ -68,7 +68,9 @@ def demand_for(task: TaskState, kind: WorkKind) -> Demand:
         # The work of a parent is also that of its subtasks.
         below = task.subtask_workers if task.status is Status.IN_REVIEW else ()
         return Demand(kind, task.priority, (), task.labels, None, tuple(dict.fromkeys(task.workers + below)))
-    return Demand(kind, task.priority, task.required_tools, task.labels, task.reserved_for, ())
+    # A claim that a human has approved passes, also that of a fallback agent without the tools.
+    cleared = task.cleared_for is not None and task.cleared_for == task.reserved_for
+    return Demand(kind, task.priority, () if cleared else task.required_tools, task.labels, task.reserved_for, ())
 
 
 def is_routed(task: TaskState, kind: WorkKind) -> bool:

@@ -100,3 +100,12 @@ async def test_when_the_queue_ttl_runs_out(crew, fallback):
     assert (await refusal(spare.move(task, "todo"))).status == 403
     await crew.admin.move(task, "todo")
     assert await crew.items(task) == [("work", "failed"), ("work", "queued")]
+
+
+async def test_the_fallback_agents_approved_claim_passes_without_the_tools(crew):
+    spare = await crew.agent()
+    await crew.admin.project(queueTtl=MINUTE, fallbackAgentId=spare.id, approvalRequired=["todo->in_progress"])
+    await crew.admin.create(autoAssign=True, requiredTools=["welding"])
+    await crew.pass_time(MINUTE)
+    await crew.admin.decide((await spare.claim_next())["approval"])
+    assert (await spare.claim_next())["task"]["status"] == "in_progress"
