@@ -1,4 +1,4 @@
-"""A module's tests share one in-process board for each engine. Each has a workspace of its own, with the project API."""
+"""A module's tests share one in-process board for each engine. Each gets a workspace with the project API."""
 
 import pytest_asyncio
 

@@ -73,12 +73,20 @@ async def test_options_narrow_the_choice(admin, agent):
 
 async def test_a_claims_ttl_is_no_longer_than_the_projects(app, admin, agent):
     await configure(admin, leaseTtl=1000)
-    await refused(agent.claim_next(leaseTtl=1001), "validation_error")
+    await refused(agent.claim(await admin.create(priority=-1), leaseTtl=1001), "validation_error")
     for ttl in (10, 1000):
         await admin.create()
         task = (await agent.claim_next(leaseTtl=ttl))["task"]
         await app.pass_time(5)
         has((await agent.write(task, "/lease/renew"))["lease"], expiresAt=time_in(app, ttl))
+
+
+async def test_a_project_with_short_leases_does_not_stop_claims_in_the_others(app, admin, agent):
+    await admin.create(projectId=(await admin.project("FAST", leaseTtl=1000))["id"])
+    task = await admin.create(projectId="API")
+    assert task["id"] in await drain(agent, leaseTtl=60_000)
+    for taken in await admin.items("/tasks", project="FAST", status="in_progress"):
+        has(taken["lease"], expiresAt=time_in(app, 1000))
 
 
 async def test_the_cap_counts_only_running_leases(admin):

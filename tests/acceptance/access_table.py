@@ -1,0 +1,115 @@
+"""Every route and tool: the scopes that open it, and a request that succeeds in the scene below.
+
+`$name` stands for a thing of the scene. A row that names none is about the caller's whole workspace.
+"""
+
+from callboard.domain.values import Scope
+
+READ, WRITE, CLAIM, APPROVE = {"tasks:read"}, {"tasks:write"}, {"tasks:claim"}, {"tasks:approve"}
+PROJECTS, TOKENS, AUDIT, ANY = {"projects:admin"}, {"tokens:admin"}, {"audit:read"}, set()
+EVERY_SCOPE = {scope.value for scope in Scope}
+
+OPEN = {"GET /healthz", "GET /readyz", "GET /v1/openapi.json"}
+
+_LINK = {"kind": "pr", "ref": "1"}
+_ARTIFACT = {"name": "a", "mediaType": "text/plain", "content": {"text": "a"}}
+_PLAN = {"summary": "Split it", "items": [{"title": "Part"}]}
+_LISTS = ["comments", "artifacts", "links", "dependencies", "approvals", "reviews", "attempts", "plans", "history"]
+
+ROUTES = [
+    ("GET /me", ANY, {}),
+    ("GET /names", READ, {}),
+    ("GET /projects", READ, {}),
+    ("POST /projects", PROJECTS, {"key": "NEW", "name": "New"}),
+    ("GET /projects/$project", READ, {}),
+    ("PATCH /projects/$project", PROJECTS, {"name": "New"}),
+    *((f"GET /projects/$project/{name}", READ, {}) for name in ("labels", "board", "stats", "export")),
+    ("POST /projects/$project/labels", WRITE, {"name": "new"}),
+    ("POST /projects/$project/import", PROJECTS, {"tasks": []}),
+    *((f"GET /{name}", READ, {}) for name in ("tasks", "approvals", "inbox", "queue", "agents", "events")),
+    *((f"GET /{name}", READ, {"project": "$project"}) for name in ("tasks", "approvals", "inbox", "queue", "events")),
+    *((f"GET /{name}", READ, {"task": "$task"}) for name in ("approvals", "queue", "events")),
+    ("GET /agents", READ, {"project": "$project"}),
+    ("GET /tasks", READ, {"parentId": "$task"}),
+    ("POST /tasks", WRITE, {"title": "New", "projectId": "$project"}),
+    ("POST /tasks", WRITE, {"title": "New", "parentId": "$task"}),
+    ("POST /tasks/batch", WRITE, {"projectId": "$project", "tasks": [{"title": "New"}]}),
+    ("PATCH /tasks/batch", WRITE, {"tasks": [{"id": "$task", "expectedVersion": 1}], "priority": 1}),
+    ("GET /tasks/$task", READ, {}),
+    ("GET /tasks/$task", READ, {"at": "2099-01-01"}),
+    ("PATCH /tasks/$task", WRITE, {"title": "New", "version": 1}),
+    ("POST /tasks/$task/transition", WRITE, {"to": "blocked", "version": 1}),
+    ("POST /tasks/claim-next", CLAIM, {}),
+    ("POST /tasks/claim-next", CLAIM, {"projectId": "$project"}),
+    ("POST /tasks/$task/claim", CLAIM, {}),
+    ("POST /tasks/$held/release", CLAIM, {"leaseToken": "$lease"}),
+    ("POST /tasks/$held/lease/renew", CLAIM, {"leaseToken": "$lease"}),
+    ("POST /tasks/$held/reclaim", CLAIM | PROJECTS, {"version": 2}),
+    *((f"GET /tasks/$finished/{name}", READ, {}) for name in _LISTS),
+    ("POST /tasks/$task/comments", WRITE, {"body": "Hello"}),
+    ("POST /tasks/$task/artifacts", WRITE, _ARTIFACT),
+    ("POST /tasks/$task/links", WRITE, _LINK),
+    ("DELETE /tasks/$finished/links", WRITE, _LINK),
+    ("POST /tasks/$task/dependencies", WRITE, {"dependsOnId": "$held"}),
+    ("DELETE /tasks/$finished/dependencies", WRITE, {"dependsOnId": "$done"}),
+    ("POST /tasks/$task/labels", WRITE, {"labelId": "bug"}),
+    ("DELETE /tasks/$finished/labels", WRITE, {"labelId": "bug"}),
+    ("POST /tasks/$finished/reviews", APPROVE | WRITE, {"action": "approve", "version": "$version"}),
+    ("POST /tasks/$task/decompose", WRITE, {"version": 1}),
+    ("POST /tasks/$task/plans", WRITE, {**_PLAN, "version": 1}),
+    ("GET /approvals/$approval", READ, {}),
+    ("POST /approvals/$approval/decide", APPROVE, {"decision": "approved", "version": "$version"}),
+    ("GET /principals", TOKENS, {}),
+    ("POST /principals", TOKENS, {"kind": "human", "name": "New"}),
+    ("PATCH /principals/$principal", TOKENS, {"name": "New"}),
+    ("POST /principals/$principal/disable", TOKENS, {}),
+    ("GET /tokens", TOKENS, {}),
+    ("POST /tokens", TOKENS, {"principalId": "$principal", "scopes": ["tasks:read"]}),
+    ("POST /tokens/$token/revoke", TOKENS, {}),
+    ("GET /audit/head", AUDIT, {}),
+    ("GET /audit/log", AUDIT, {}),
+    ("GET /webhooks", PROJECTS, {}),
+    ("POST /webhooks", PROJECTS, {"url": "$url", "projectId": "$project"}),
+    ("DELETE /webhooks/$webhook", PROJECTS, {}),
+]
+
+TOOLS = [
+    ("board_me", ANY, {}),
+    ("board_list", READ, {}),
+    ("board_list", READ, {"projectId": "$project"}),
+    ("board_get", READ, {"id": "$task", "events": {}}),
+    ("board_create", WRITE, {"title": "New", "projectId": "$project"}),
+    ("board_update", WRITE, {"id": "$task", "title": "New", "expectedVersion": 1}),
+    ("board_claim", CLAIM, {"next": True}),
+    ("board_claim", CLAIM, {"id": "$task"}),
+    ("board_release", CLAIM, {"id": "$held", "leaseToken": "$lease"}),
+    ("board_transition", WRITE, {"id": "$task", "to": "blocked", "expectedVersion": 1}),
+    ("board_comment", WRITE, {"id": "$task", "body": "Hello"}),
+    ("board_artifact", WRITE, {"id": "$task", **_ARTIFACT}),
+    ("board_link", WRITE, {"id": "$task", **_LINK}),
+    ("board_unlink", WRITE, {"id": "$finished", **_LINK}),
+    ("board_depend", WRITE, {"id": "$task", "dependsOnId": "$held"}),
+    ("board_plan", WRITE, {"id": "$task", **_PLAN, "expectedVersion": 1}),
+    ("board_review", APPROVE | WRITE, {"id": "$finished", "action": "approve", "expectedVersion": "$version"}),
+]
+
+
+async def scene(admin):
+    """One of each thing, in the project API."""
+    project = await admin.project("API", approvalRequired=["in_review->done"])
+    agent = await admin.agent(roles=["worker", "planner"])
+    task, held, done = await admin.create(), await admin.claim(await admin.create()), await admin.create()
+    await admin.decide((await admin.move(done, "done"))["approval"])
+    finished = await admin.create(labels=["bug"], links=[_LINK], dependsOn=[done["id"]], assignee=agent.id)
+    finished = await agent.claim(finished)
+    await agent.write(finished, "/comments", body="Hello")
+    await agent.write(finished, "/artifacts", **_ARTIFACT)
+    asked = await agent.move(finished, "done")
+    things = {"project": project, "task": task, "held": held, "done": done, "finished": finished}
+    return {name: thing["id"] for name, thing in things.items()} | {
+        "approval": asked["approval"]["id"],
+        "version": asked["task"]["version"],
+        "lease": held["lease"]["token"],
+        "principal": agent.id,
+        "token": agent.token_id,
+    }

@@ -1,0 +1,76 @@
+"""Streams and waits end with their token or their caller, and timers need no request."""
+
+import asyncio
+import time
+
+import pytest
+
+from callboard.domain import instants
+from tests.acceptance.connection import connection
+from tests.acceptance.streams import stream, to_the_end
+from tests.api.steps import until_waiting
+from tests.support import mcp
+from tests.support.api import AGENT_SCOPES, refusal
+
+
+@pytest.mark.parametrize("how", ["revoked", "disabled", "expired"])
+async def test_streams_and_waits_end_with_their_token(live, how):
+    await live.project()
+    task, agent = await live.create(notBefore="2099-01-01"), await live.agent()
+    if how == "expired":
+        agent = await live.token(agent.id, AGENT_SCOPES, expiresAt=instants.from_millis(int(time.time() * 1000) + 2000))
+    async with stream(agent) as events, asyncio.timeout(12):
+        waits = [agent.claim_next(waitSeconds=60), agent.task(task, afterVersion=1, waitSeconds=60)]
+        refusals = asyncio.gather(*map(refusal, waits))
+        if how != "expired":
+            await until_waiting(live, agent)
+            await live.post(
+                f"/tokens/{agent.token_id}/revoke" if how == "revoked" else f"/principals/{agent.id}/disable"
+            )
+        assert [each.code for each in await refusals] == ["unauthorized"] * 2
+        assert (await to_the_end(events))[-1]["taskId"] == task["id"]
+
+
+async def assert_nothing_is_claimed_by(gone, live):
+    async with asyncio.timeout(12):
+        while any(agent["waiting"] for agent in await live.items("/agents")):
+            await asyncio.sleep(0.01)
+    task = await live.create()
+    assert (await (await live.agent()).claim_next())["task"]["id"] == task["id"]
+    assert await live.items("/events", actor=gone.id) == []
+
+
+async def test_a_waiter_that_hung_up_claims_nothing(live):
+    await live.project()
+    agent = await live.agent()
+    async with connection(agent) as caller:
+        caller.send("/v1/tasks/claim-next", {"waitSeconds": 60})
+        await until_waiting(live, agent)
+    await assert_nothing_is_claimed_by(agent, live)
+
+
+@pytest.mark.parametrize("generation", mcp.GENERATIONS)
+async def test_a_waiter_on_mcp_that_hung_up_claims_nothing(live, generation):
+    await live.project()
+    agent = await live.agent()
+
+    async def wait():
+        async with mcp.connect(live.url, agent.secret, generation) as tools:
+            await tools.call("board_claim", next=True, waitSeconds=60)
+
+    waiter = asyncio.ensure_future(wait())
+    await until_waiting(live, agent)
+    assert waiter.cancel()
+    await asyncio.wait([waiter])
+    await assert_nothing_is_claimed_by(agent, live)
+
+
+async def test_the_timer_expires_a_lease_with_no_request(live):
+    await live.project(leaseTtl=200)
+    agent, task = await live.agent(), await live.create()
+    async with stream(live, type="lease_expired") as events, asyncio.timeout(12):
+        lease = (await agent.claim(task))["lease"]
+        event = await anext(events)
+    assert (event["taskId"], event["actor"]) == (task["id"], None)
+    assert event["at"] >= lease["expiresAt"]
+    assert (await live.task(task))["status"] == "todo"
