@@ -115,7 +115,10 @@ class Writer:
                 self.timers.set_aside(jobs[0].timer_id, self._clock.millis(), error)
         else:
             self._cache.trim()
-            self._publish(batch)
+            try:
+                self._publish(batch)
+            except Exception:
+                _log.exception("a committed batch was not passed on")  # Its callers are still owed their answers.
         if self.meter:
             _measure(self.meter, jobs)
         for job in jobs:

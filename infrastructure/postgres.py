@@ -18,15 +18,23 @@ from . import statements
 _TYPES: dict[type, str] = {str: 'TEXT COLLATE "C"', int: "BIGINT", bytes: "BYTEA"}
 _ARRAYS: dict[type, str] = {str: "text[]", int: "bigint[]", bytes: "bytea[]"}
 _CHANNEL = "callboard"
-_BEGIN = f"BEGIN ISOLATION LEVEL READ COMMITTED; SELECT pg_advisory_xact_lock({int.from_bytes(b'callbord')})"
+_LOCK = int.from_bytes(b"callbord")
+_BEGIN = f"BEGIN ISOLATION LEVEL READ COMMITTED; SELECT pg_advisory_xact_lock({_LOCK})"
+# PostgreSQL's idle timeout does not run while a statement is being prepared, or a result is waiting to be read.
+_EVICT_FROZEN = f"""
+    SELECT pg_terminate_backend(pid) FROM pg_locks l JOIN pg_stat_activity a USING (pid)
+    WHERE l.locktype = 'advisory' AND l.granted AND l.database = a.datid AND a.datname = current_database()
+    AND (l.classid::bigint << 32 | l.objid::bigint) = {_LOCK} AND a.wait_event_type = 'Client'
+    AND a.state_change < clock_timestamp() - current_setting('idle_in_transaction_session_timeout')::interval
+"""
 _TABLE_NAMES = "SELECT tablename FROM pg_tables WHERE schemaname = current_schema()"
 _READERS = 8
 _POLL_SECONDS = 0.5
+_PING_SECONDS = 1
 _CONNECT_SECONDS = 5
 _ANSWER_SECONDS = 30
 
 _SESSION = {
-    "application_name": "callboard",
     # Every statement here is a seek. Left to the statistics of a young table, a cached plan would scan it.
     "enable_seqscan": "off",
     "enable_hashjoin": "off",
@@ -42,7 +50,15 @@ _WRITER_SESSION = {
     "synchronous_commit": "on",
     # Bounds how long a frozen node can hold the lock; the others wait a little longer than that.
     "idle_in_transaction_session_timeout": "10s",
-    "lock_timeout": "15s",
+    "lock_timeout": "11s",
+}
+_OPTIONS: dict[str, Any] = {
+    "server_settings": {"application_name": "callboard"},
+    "timeout": _CONNECT_SECONDS,
+    "command_timeout": _ANSWER_SECONDS,
+    "statement_cache_size": 512,
+    "max_cached_statement_lifetime": 0,
+    "max_cacheable_statement_size": 0,
 }
 _OUTAGES = (
     OSError,
@@ -52,6 +68,7 @@ _OUTAGES = (
     asyncpg.OperatorInterventionError,
     asyncpg.InsufficientResourcesError,
     asyncpg.PostgresSystemError,
+    asyncpg.InternalServerError,  # Also a failure to write a file, where PostgreSQL has no code for its cause.
     asyncpg.LockNotAvailableError,
     asyncpg.DeadlockDetectedError,
     asyncpg.IdleInTransactionSessionTimeoutError,
@@ -134,6 +151,22 @@ class _Session:
         await self.execute(f"ALTER TABLE {table.name} RENAME TO {name}")
 
 
+async def _set_up(connection: Any, session: dict[str, str] = _SESSION) -> None:
+    """By SET, as a connection pooler refuses these settings in the startup message."""
+    await connection.execute(";".join(f"SET {name} = '{value}'" for name, value in session.items()))
+
+
+async def _begin(connection: Any) -> None:
+    """Take the write lock, by force if its holder is frozen."""
+    with _outages():
+        try:
+            await connection.execute(_BEGIN)
+        except asyncpg.LockNotAvailableError:
+            await connection.execute("ROLLBACK")
+            await connection.execute(_EVICT_FROZEN)
+            await connection.execute(_BEGIN)
+
+
 async def _keep_session(_: Any) -> None:
     """Readers leave no state behind, so the pool's reset would be a wasted round trip."""
 
@@ -145,7 +178,7 @@ class PostgresStore:
         self._url, self._pool = url, pool
         self._node = secrets.token_hex(8)
         self._writer: asyncpg.Connection[Any] | None = None
-        self._listener: asyncpg.Connection[Any] | None = None
+        self._listening: asyncio.Task[None] | None = None
         self._turn = asyncio.Lock()
         self._noticed = asyncio.Event()
 
@@ -153,7 +186,7 @@ class PostgresStore:
     async def open(cls, url: str) -> "PostgresStore":
         try:
             pool = await asyncpg.create_pool(
-                url, min_size=1, max_size=_READERS, reset=_keep_session, **cls._options(_SESSION)
+                url, min_size=1, max_size=_READERS, init=_set_up, reset=_keep_session, **_OPTIONS
             )
         except (*_OUTAGES, ValueError, asyncpg.PostgresError) as error:
             # A malformed URL's error may quote a part of it, and that part may be the password.
@@ -161,20 +194,15 @@ class PostgresStore:
             raise StoreUnusable(f"Cannot connect to PostgreSQL: {cause}") from None
         return cls(url, pool)
 
-    @staticmethod
-    def _options(session: dict[str, str]) -> dict[str, Any]:
-        return {
-            "server_settings": session,
-            "timeout": _CONNECT_SECONDS,
-            "command_timeout": _ANSWER_SECONDS,
-            "statement_cache_size": 512,
-            "max_cached_statement_lifetime": 0,
-            "max_cacheable_statement_size": 0,
-        }
-
     async def _connect(self, session: dict[str, str]) -> "asyncpg.Connection[Any]":
         with _outages():
-            return await asyncpg.connect(self._url, **self._options(session))
+            connection = await asyncpg.connect(self._url, **_OPTIONS)
+            try:
+                await _set_up(connection, session)
+            except BaseException:
+                connection.terminate()
+                raise
+            return connection
 
     @asynccontextmanager
     async def write(self) -> AsyncGenerator[_Session]:
@@ -183,7 +211,7 @@ class PostgresStore:
                 self._writer = await self._connect(_WRITER_SESSION)
             session = _Session(self._writer, self._node)
             try:
-                await session.execute(_BEGIN)
+                await _begin(self._writer)
                 yield session
                 await session.execute("COMMIT")
             except BaseException:
@@ -223,20 +251,32 @@ class PostgresStore:
         if node != self._node:
             self._noticed.set()
 
+    async def _listen(self) -> None:
+        """Returns when its connection fails, or cannot be made."""
+        with suppress(StoreDown, asyncpg.PostgresError), _outages():
+            connection = await self._connect(_SESSION)
+            try:
+                await connection.add_listener(_CHANNEL, self._on_notice)
+                while True:
+                    await asyncio.sleep(_PING_SECONDS)
+                    await connection.execute("SELECT 1")  # A connection that only receives would never fail.
+            finally:
+                connection.terminate()
+
     async def hint(self) -> None:
         """A notice is lost while its connection is down, so this also returns by the clock."""
-        if self._listener is None or self._listener.is_closed():
-            self._listener = await self._connect(_SESSION)
-            with _outages():
-                await self._listener.add_listener(_CHANNEL, self._on_notice)
-            return
+        if self._listening is None or self._listening.done():
+            self._listening = asyncio.create_task(self._listen())
         with suppress(TimeoutError):
             async with asyncio.timeout(_POLL_SECONDS):
                 await self._noticed.wait()
         self._noticed.clear()
 
     async def close(self) -> None:
+        if self._listening:
+            self._listening.cancel()
+            await asyncio.wait([self._listening])
         with suppress(*_OUTAGES):
             async with asyncio.timeout(_CONNECT_SECONDS):
-                await asyncio.gather(self._pool.close(), *(c.close() for c in (self._writer, self._listener) if c))
+                await asyncio.gather(self._pool.close(), *([self._writer.close()] if self._writer else []))
         self._pool.terminate()

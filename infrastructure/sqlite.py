@@ -38,6 +38,7 @@ _TABLE_NAMES = "SELECT name FROM sqlite_schema WHERE type = 'table'"
 
 @lru_cache(maxsize=1024)
 def _translate(sql: str) -> str:
+    sql = re.sub(r"unnest\((\$\d+)::text\[\]\) (\w+)\(value\)", r"json_each(\1) \2", sql)
     # `$2, $1` would be bound in order of appearance; `?2, ?1` is bound by number.
     return re.sub(r"= ANY\((\$\d+)\)", r"IN (SELECT value FROM json_each(\1))", sql).replace("$", "?")
 

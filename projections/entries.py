@@ -6,7 +6,7 @@ from ..domain import instants, limits
 from ..domain.aggregate import State
 from ..domain.approval import ApprovalRecord
 from ..domain.demand import Opening
-from ..domain.ids import ID_LENGTH, digest
+from ..domain.ids import ID_LENGTH, digest, is_human
 from ..domain.principal import PrincipalState
 from ..domain.project import LabelState, ProjectState
 from ..domain.queue_item import OPEN_STATES, UNTAKEN_MS, QueueItemState
@@ -38,8 +38,10 @@ linked = "linked|{}".format
 offered = "offered|{}".format
 # Tasks in other orders.
 numbers = "numbers|{}".format
+due = "due|{}".format
 tree = "tree|{}".format
 dependents = "dependents|{}".format
+reserved = "reserved|{}".format
 running = "running|{}".format
 paused = "paused|{}".format
 inbox = "inbox|{}".format
@@ -134,10 +136,15 @@ def _task(task: TaskState) -> list[Entry]:
     found += _opening(readiness.plain_opening(task))
     if task.assignee:
         found.append((by_assignee(task.assignee), position, project))
+    if is_human(task.reserved_for) and not task.closed_as:
+        found.append((reserved(task.reserved_for), id, None))
     if task.parent_id:
         found += [(subtasks(task.parent_id), position, None), (tree(task.root_id), id, None)]
     if task.due_at:
-        found.append((dated(workspace), position + task.due_at, project))
+        found += [
+            (dated(workspace), position + task.due_at, project),
+            (due(workspace), task.due_at + position, project),
+        ]
     if task.links:
         found.append((linked(id), position, project))
     for label in task.labels:

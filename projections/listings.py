@@ -8,7 +8,9 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+from ..domain.ids import ID_LENGTH
 from . import paging, snapshots
+from .entries import PRIORITY_WIDTH
 from .paging import Window
 from .tables import Arguments, Reader, Row, Table
 
@@ -37,35 +39,60 @@ class Search:
     bounds: list[tuple[str, Row]] = field(default_factory=list[tuple[str, Row]])
     """Further conditions on the entry `l`, with `{}` for each of their parameters."""
 
+    ranges: Sequence[tuple[str, str]] = ()
+    """If any are given, the position lies strictly inside one of these. Each is a seek of its own."""
+
+    among: list[str] | None = None
+    """If given, only these ranks of tasks are looked up, and no listing is walked."""
+
     def shared_position(self) -> str:
         return f"substr(l.position, 1, {self.shared_width})" if self.shared_width else "l.position"
 
 
 def _merged(search: Search, after: str, limit: int, arg: Arguments) -> str:
     shared = search.shared_position()
-    conditions = [f"l.position > {arg(after)}", *(sql.format(*map(arg, values)) for sql, values in search.bounds)]
+    conditions = [sql.format(*map(arg, values)) for sql, values in search.bounds]
     for names in search.also_in:
         # A scalar subquery, so that PostgreSQL looks each entry up and never turns this into a join.
         conditions.append(
             f"(SELECT 1 FROM listings o WHERE o.listing = ANY({arg(list(names))}) AND o.position = {shared} "
             "LIMIT 1) = 1"
         )
+    # One lower bound for each seek: of two, SQLite would seek by either.
+    spans = [f"l.position > {arg(max(low, after))} AND l.position < {arg(high)}" for low, high in search.ranges]
+    spans = spans or [f"l.position > {arg(after)}"]
+    if search.among is not None:
+        return _looked_up(search, [f"({' OR '.join(spans)})", *conditions], limit, arg)
     if search.projects is None:
         scopes = [""]
-    elif len(search.projects) * len(search.listings) <= _SEEKS:
+    elif len(search.projects) == 1 or len(search.projects) * len(search.listings) * len(spans) <= _SEEKS:
         scopes = [f" AND l.project_id = {arg(project)}" for project in search.projects or [""]]
     else:
         scopes = [f" AND l.project_id || '' = ANY({arg(list(search.projects))})"]
-    tail, count = " AND ".join(conditions), arg(limit)
+    count = arg(limit)
     parts = [
-        f"SELECT l.position, l.id FROM listings l WHERE l.listing = {name}{scope} AND {tail} "
-        f"ORDER BY l.position LIMIT {count}"
+        f"SELECT l.position, l.id FROM listings l WHERE l.listing = {name}{scope} "
+        f"AND {' AND '.join([span, *conditions])} ORDER BY l.position LIMIT {count}"
         for name in map(arg, search.listings)
         for scope in scopes
+        for span in spans
     ]
     if len(parts) == 1:
         return parts[0]
     return " UNION ALL ".join(f"SELECT * FROM ({part}) p" for part in parts) + f" ORDER BY 1 LIMIT {count}"
+
+
+def _looked_up(search: Search, conditions: list[str], limit: int, arg: Arguments) -> str:
+    if search.projects is not None:
+        conditions.append(f"l.project_id || '' = ANY({arg(list(search.projects))})")
+    entry = (
+        f"SELECT l.position FROM listings l WHERE l.listing = ANY({arg(list(search.listings))}) AND l.position = r.value "
+        f"AND CASE WHEN {' AND '.join(conditions)} THEN 1 END = 1 LIMIT 1"
+    )
+    among = arg(list(set(search.among or ())))
+    found = f"SELECT ({entry}) AS position FROM unnest({among}::text[]) r(value)"
+    id = f"substr(position, {PRIORITY_WIDTH + 1}, {ID_LENGTH}) AS id"
+    return f"SELECT position, {id} FROM ({found}) f WHERE position IS NOT NULL ORDER BY 1 LIMIT {arg(limit)}"
 
 
 async def page(db: Reader, search: Search, window: Window) -> tuple[list[tuple[str, Any]], str | None]:
@@ -83,11 +110,14 @@ async def page(db: Reader, search: Search, window: Window) -> tuple[list[tuple[s
     return [(row[0], snapshots.decode(row[2], row[-1])) for row in rows], cursor
 
 
-async def first(db: Reader, listing: str, limit: int, project_id: str | None = None) -> list[tuple[str, str]]:
-    """The first positions and ids of a listing."""
+async def positions(db: Reader, search: Search, limit: int, after: str = "") -> list[tuple[str, str]]:
+    """The first positions and their ids."""
     arg = Arguments()
-    search = Search([listing], None if project_id is None else [project_id])
-    return [(position, id) for position, id in await db.fetch(_merged(search, "", limit, arg), *arg)]
+    return [(position, id) for position, id in await db.fetch(_merged(search, after, limit, arg), *arg)]
+
+
+async def first(db: Reader, listing: str, limit: int, project_id: str | None = None) -> list[tuple[str, str]]:
+    return await positions(db, Search([listing], None if project_id is None else [project_id]), limit)
 
 
 async def whole(db: Reader, names: Collection[str], limit: int) -> Sequence[Sequence[Any]]:
@@ -103,6 +133,8 @@ async def find(db: Reader, listing: str, position: str) -> str | None:
 
 async def count(db: Reader, search: Search, limit: int) -> int:
     """How many entries there are, counting no further than `limit`."""
+    if not search.listings:
+        return 0
     arg = Arguments()
     return (await db.fetch(f"SELECT count(*) FROM ({_merged(search, '', limit, arg)}) e", *arg))[0][0]
 

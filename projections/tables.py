@@ -38,7 +38,9 @@ Statement = tuple[Table, Op, list[Row]]
 
 class Reader(Protocol):
     async def fetch(self, sql: str, *args: Any) -> Sequence[Row]:
-        """Run SQL that both engines accept. Parameters are `$1`, `$2`; a list goes in `= ANY($1)`."""
+        """Run SQL that both engines accept. Parameters are `$1`, `$2`; a list goes in `= ANY($1)`, or in
+        `FROM unnest($1::text[]) r(value)`.
+        """
         ...
 
 

@@ -1,30 +1,23 @@
-"""Tasks as readers see them: the view, the filtered list, and the board's counts."""
+"""Tasks as readers see them: the view, and the board's counts."""
 
 from collections.abc import Collection
-from dataclasses import dataclass
 
 import msgspec
 
-from ..domain import ids, instants
 from ..domain.aggregate import State
-from ..domain.instants import Instant
 from ..domain.project import ProjectState
 from ..domain.task import readiness
 from ..domain.task.state import Dependency, TaskState
-from ..domain.values import FINAL, LinkKind, Status, Wait, WaitingOn
+from ..domain.values import FINAL, Status, Wait, WaitingOn
 from . import entries, listings
 from .listings import Search
 from .paging import Window
-from .tables import Arguments, Reader, Table, Writes
+from .tables import Reader, Table, Writes
 from .views import DependencyView, LeaseView, TaskView
-from .words import Match
 
 COUNTS = Table("status_counts", {"project_id": str, "status": str, "tasks": int}, key=("project_id", "status"))
 
 _NAMED_SUBTASKS = 100
-_CROWDED = frozenset({Status.TODO, Status.DONE, Status.CANCELED})
-_CREATED = f"substr(l.position, {entries.PRIORITY_WIDTH + 5}, 12)"
-_DUE = f"substr(l.position, {entries.RANK_WIDTH + 1})"
 
 
 def view(task: TaskState) -> TaskView:
@@ -114,76 +107,6 @@ async def waiting_on(db: Reader, task: TaskState) -> list[WaitingOn]:
         else:
             found.append(wait)
     return found
-
-
-@dataclass(slots=True, kw_only=True)
-class Filter:
-    workspace_id: str
-    projects: Collection[str] | None
-    statuses: Collection[Status] = ()
-    ready: bool | None = None
-    assignee: str | None = None
-    accountable: str | None = None
-    labels: Collection[str] = ()
-    matches: Collection[Match] = ()
-    parent_id: str | None = None
-    priority: int | None = None
-    created_after: Instant | None = None
-    created_before: Instant | None = None
-    due_after: Instant | None = None
-    due_before: Instant | None = None
-
-
-def _search(wanted: Filter) -> Search:
-    """Walk the listing that is likely to be shortest, and look each entry up in the others."""
-    workspace = wanted.workspace_id
-    by_status = entries.status_listings(workspace, list(wanted.statuses or Status), wanted.ready)
-    groups = [[entries.by_label(workspace, label)] for label in wanted.labels]
-    groups += [[entries.by_assignee(wanted.assignee)]] if wanted.assignee else []
-    groups += [[entries.by_accountable(wanted.accountable)]] if wanted.accountable else []
-    if wanted.statuses or wanted.ready is not None:
-        groups.insert(0 if wanted.statuses and _CROWDED.isdisjoint(wanted.statuses) else len(groups), by_status)
-    by_due = bool(wanted.due_after or wanted.due_before)
-    if wanted.parent_id:
-        groups.insert(0, [entries.subtasks(wanted.parent_id)])
-    if by_due:
-        groups.insert(0, [entries.dated(workspace)])
-    walked, *others = groups or [by_status]
-    # A parent fixes the project, and its listing has no project column.
-    projects = None if wanted.parent_id and not by_due else wanted.projects
-    search = Search(walked, projects, list(others), entries.RANK_WIDTH if by_due else None)
-    if wanted.priority is not None:
-        part = entries.priority_part(wanted.priority)
-        search.bounds += [("l.position > {} AND l.position < {}", (part, part + "~"))]
-    for condition, instant in ((" > {}", wanted.created_after), (" < {}", wanted.created_before)):
-        if instant:
-            search.bounds.append((_CREATED + condition, (ids.time_part(instants.to_millis(instant)),)))
-    for condition, instant in ((" > {}", wanted.due_after), (" < {}", wanted.due_before)):
-        if instant:
-            search.bounds.append((_DUE + condition, (instant,)))
-    for match in wanted.matches:
-        match.narrow(search)
-    return search
-
-
-async def with_link(db: Reader, link: str) -> Match:
-    """The tasks that have a link, given as `ref` or `kind:ref`."""
-    arg = Arguments()
-    kind, _, ref = link.partition(":")
-    condition = f"k.ref = {arg(link)}"
-    if kind in tuple(LinkKind):
-        condition = f"({condition} OR (k.ref = {arg(ref)} AND k.kind = {arg(kind)}))"
-    rank = f"SELECT position FROM listings WHERE listing = {arg(entries.linked(''))} || k.task_id"
-    return Match([row[0] for row in await db.fetch(f"SELECT ({rank}) FROM links k WHERE {condition}", *arg)], [])
-
-
-async def page(db: Reader, wanted: Filter, window: Window) -> tuple[list[TaskState], str | None]:
-    rows, cursor = await listings.page(db, _search(wanted), window)
-    return [task for _, task in rows], cursor
-
-
-async def count_matches(db: Reader, wanted: Filter, limit: int) -> int:
-    return await listings.count(db, _search(wanted), limit)
 
 
 def within(states: list[TaskState], byte_limit: int) -> list[TaskView]:

@@ -73,6 +73,9 @@ class Match(NamedTuple):
 
     def narrow(self, search: Search) -> None:
         position = search.shared_position()
+        if not self.beginnings and search.among is None and not search.shared_width:
+            search.among = self.ranks
+            return
         if not self.beginnings:
             search.bounds.append((f"{position} = ANY({{}})", (self.ranks,)))
             return

@@ -10,6 +10,7 @@ from ...domain.instants import Instant
 from ...domain.principal import Principal, PrincipalCreated, PrincipalState, PrincipalUpdated, check_profile
 from ...domain.queue_item import QueueItem, QueueItemState
 from ...domain.task import leases
+from ...domain.task.events import TaskUpdated
 from ...domain.token import Token, TokenCreated, TokenState
 from ...domain.values import PrincipalKind, Role, Scope
 from ...domain.workspace import FIRST_WORKSPACE, Workspace, WorkspaceCreated, WorkspaceState
@@ -126,6 +127,9 @@ async def disable_principal(command: DisablePrincipal, work: UnitOfWork) -> Prin
     held = [*await work.ids(entries.running(principal.id)), *await work.ids(entries.paused(principal.id))]
     for task in await work.tasks(held):
         leases.end_all_of(task, principal.id)
+    # What is reserved for an agent has a queue item, which reaches the inbox. A human's would wait unseen.
+    for task in await work.tasks(await work.ids(entries.reserved(principal.id))):
+        task.update(TaskUpdated(assignee=None, assigned=None, reserved_for=None))
     for id in await work.ids(entries.offered(principal.id)):
         if (offer := await work.peek(QueueItemState, id)) and offer.demand.reserved_for != principal.id:
             item = work.unrouted[id] = await work.get(QueueItem, id)

@@ -9,7 +9,7 @@ from ...domain import limits
 from ...domain.principal import PrincipalState
 from ...domain.task.state import TaskState
 from ...domain.values import Status
-from ...projections import entries, log, snapshots, stats, tasks
+from ...projections import entries, filters, log, snapshots, stats, tasks
 from ...projections.paging import Window
 from ...projections.views import AgentStats, BoardView, Column, DayStats, StatsView, Totals
 from .. import history, lookup
@@ -46,9 +46,9 @@ async def browse_board(query: BrowseBoard, reading: Reading) -> BoardView:
         for status, count in (await tasks.counts(db, projects)).items():
             narrowed = replace(wanted, statuses=[status])
             shown = count > 0 and status in (query.status or Status)
-            states, cursor = await tasks.page(db, narrowed, window) if shown else ([], None)
+            states, cursor = await filters.page(db, narrowed, window) if shown else ([], None)
             if not shown or query.is_filtered():
-                count = await tasks.count_matches(db, narrowed, COUNTED_MATCHES) if cursor else len(states)
+                count = await filters.count_matches(db, narrowed, COUNTED_MATCHES) if cursor else len(states)
             found.append(states)
             board.columns.append(Column(status, count, [], cursor))
     for column, states in zip(board.columns, found, strict=True):

@@ -8,7 +8,7 @@ from ...domain.errors import NotFound
 from ...domain.task import readiness
 from ...domain.task.state import TaskState
 from ...domain.values import Attempt
-from ...projections import entries, paging, records, snapshots, tasks, words
+from ...projections import entries, filters, paging, records, snapshots, tasks, words
 from ...projections.listings import Search
 from ...projections.records import Records
 from ...projections.views import (
@@ -89,15 +89,15 @@ async def _principal_id(reading: Reading, name: str | None) -> str | None:
     return name and (await lookup.principal(reading, name)).id
 
 
-async def filter_of(query: TaskFilters[Any], reading: Reading) -> tasks.Filter:
+async def filter_of(query: TaskFilters[Any], reading: Reading) -> filters.Filter:
     workspace_id, projects = reading.actor.workspace_id, await reading.projects(query.project)
     parent = await lookup.task(reading, query.parent_id) if query.parent_id else None
-    matches = [await tasks.with_link(reading.db, query.link)] if query.link else []
+    matches = [await filters.with_link(reading.db, query.link)] if query.link else []
     if text := (query.q or "").strip():
         matches.append(await words.match(reading.db, workspace_id, text, await lookup.find_task(reading, text)))
     if parent and projects is not None and parent.project_id not in projects:
         matches.append(words.Match([], []))
-    return tasks.Filter(
+    return filters.Filter(
         workspace_id=workspace_id,
         projects=projects,
         statuses=query.status,
@@ -117,7 +117,7 @@ async def filter_of(query: TaskFilters[Any], reading: Reading) -> tasks.Filter:
 
 @handler
 async def list_tasks(query: ListTasks, reading: Reading) -> Page[TaskView]:
-    states, cursor = await tasks.page(reading.db, await filter_of(query, reading), reading.window(query))
+    states, cursor = await filters.page(reading.db, await filter_of(query, reading), reading.window(query))
     return Page(await views_of(reading, states, query.include), cursor)
 
 

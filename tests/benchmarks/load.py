@@ -86,3 +86,10 @@ async def rate(step, callers, seconds):
     before, started = done, time.monotonic()
     await running
     return (done - before) / (time.monotonic() - started)
+
+
+def stream_request(secret, after=0):
+    return (
+        f"GET /v1/events?after={after} HTTP/1.1\r\nhost: board\r\naccept: text/event-stream\r\n"
+        f"authorization: Bearer {secret}\r\n\r\n"
+    ).encode()

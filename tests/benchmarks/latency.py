@@ -1,0 +1,99 @@
+"""How soon a waiting agent and a stream hear of a new task, with many others listening."""
+
+import asyncio
+import re
+import resource
+import time
+from statistics import median, quantiles
+
+import uvloop
+
+from tests.benchmarks import load, stage
+from tests.benchmarks.stage import show
+from tests.support.servers import Server
+
+LISTENERS = 1_000
+_ID = re.compile(rb"id: (\d+)\n")
+
+
+class Stream(asyncio.Protocol):
+    @classmethod
+    async def open(cls, server, after):
+        transport, stream = await asyncio.get_running_loop().create_connection(cls, "127.0.0.1", server.port)
+        stream.transport, stream.chunks, stream.heard = transport, [], asyncio.Event()
+        transport.write(load.stream_request(server.admin_secret, after))
+        await stream.heard.wait()
+        return stream
+
+    def data_received(self, data):
+        self.chunks.append((time.perf_counter(), data))
+        self.heard.set()
+
+    def arrivals(self):
+        return {int(seq): at for at, data in self.chunks for seq in _ID.findall(data)}
+
+
+async def _wake_up(engine, server, admin, rounds):
+    """Both times count from when the request that creates the task is sent."""
+    await admin.post("/projects", key="IDLE", name="Idle")
+    (agent,) = await load.agents(server.url, admin, 1)
+    idle = await load.agents(server.url, admin, LISTENERS, "idle")
+    waits = [each.send("POST", "/v1/tasks/claim-next", {"projectId": "IDLE", "waitSeconds": 60}) for each in idle]
+    stream = await Stream.open(server, (await admin.get("/audit/head"))["seq"])
+    await asyncio.sleep(1)
+    claimed, streamed = [], []
+    for _ in range(rounds):
+        claim = asyncio.ensure_future(agent.post("/tasks/claim-next", projectId="MAIN", waitSeconds=60))
+        await asyncio.sleep(0.02)
+        stream.chunks.clear()
+        sent = time.perf_counter()
+        creation = admin.send("POST", "/v1/tasks", {"title": "Now", "projectId": "MAIN"})
+        assert await claim
+        claimed.append(time.perf_counter() - sent)
+        await creation
+        streamed.append(min(stream.arrivals().values()) - sent)
+    show(f"{engine}, create sent until a waiting agent has it", median(claimed) * 1000, "ms", "median")
+    show(f"{engine}, create sent until a stream has it", median(streamed) * 1000, "ms", "median")
+    for each in waits:
+        each.cancel()
+    for each in (*idle, stream):
+        each.transport.close()
+
+
+async def _fan_out(engine, server, admin, seconds):
+    head = (await admin.get("/audit/head"))["seq"]
+    streams = [await Stream.open(server, head) for _ in range(LISTENERS)]
+    writers = [await load.Connection.open(server.url, server.admin_secret) for _ in range(50)]
+    sent, started = {}, time.perf_counter()
+
+    async def write(number, writer):
+        for turn in range(number, int(seconds * 100), len(writers)):
+            await asyncio.sleep((due := started + turn / 100) - time.perf_counter())
+            sent[(await writer.post("/tasks", title="News", projectId="MAIN"))["number"]] = due
+
+    await asyncio.gather(*(write(*each) for each in enumerate(writers)))
+    await asyncio.sleep(1)
+    due = {head + 1 + at: sent[number] for at, number in enumerate(sorted(sent))}
+    arrivals = [stream.arrivals() for stream in streams]
+    assert all(list(each) == list(due) for each in arrivals), "a stream missed an event"
+    delays = [at - due[seq] for each in arrivals for seq, at in each.items()]
+    name = f"{engine}, {LISTENERS:,} streams at 100 events/s, each had all"
+    show(name, quantiles(delays, n=100)[-1] * 1000, "ms", f"p99; median {median(delays) * 1000:.0f} ms")
+
+
+async def _measure(engine, server, given):
+    admin = await load.Connection.open(server.url, server.admin_secret)
+    await _wake_up(engine, server, admin, given.rounds)
+    await _fan_out(engine, server, admin, given.seconds)
+
+
+def main():
+    given = stage.arguments(__doc__, rounds=200, seconds=8.0)
+    resource.setrlimit(resource.RLIMIT_NOFILE, (8192, resource.getrlimit(resource.RLIMIT_NOFILE)[1]))
+    for engine in given.engines:
+        with stage.places(engine) as new_place, Server(new_place()) as server:
+            uvloop.run(_measure(engine, server, given))
+
+
+if __name__ == "__main__":
+    main()

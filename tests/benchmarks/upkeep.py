@@ -1,0 +1,80 @@
+"""Catch-up, export, verify, backup, rebuild and restore by the size of the log, beside a running server."""
+
+import asyncio
+import os
+import subprocess
+import time
+
+import uvloop
+
+from tests.benchmarks import load, seeding, stage
+from tests.benchmarks.stage import show
+from tests.support.servers import CALLBOARD, Server, environment
+
+
+def _run(words, secret):
+    """Seconds and peak megabytes of one command, start-up included."""
+    started = time.perf_counter()
+    process = subprocess.Popen([CALLBOARD, *words], stdout=subprocess.DEVNULL, env=environment(CALLBOARD_TOKEN=secret))
+    peak = 0
+    while not os.waitid(os.P_PID, process.pid, os.WEXITED | os.WNOHANG | os.WNOWAIT):
+        peak = max(peak, stage.resident_mb(process.pid, "VmHWM"))
+        time.sleep(0.02)
+    assert process.wait() == 0, words
+    return time.perf_counter() - started, peak
+
+
+async def _beside(admin, work):
+    """The result of the work, and the longest that a write had to wait meanwhile."""
+    running, worst = asyncio.ensure_future(work), 0
+    while not running.done():
+        started = time.perf_counter()
+        await admin.post("/tasks", title="Meanwhile")
+        worst = max(worst, time.perf_counter() - started)
+        await asyncio.wait([running], timeout=0.1)
+    return running.result(), worst
+
+
+async def _catch_up(server, secret, head):
+    reader, writer = await asyncio.open_connection("127.0.0.1", server.port, limit=1 << 22)
+    started, tail = time.perf_counter(), b""
+    writer.write(load.stream_request(secret))
+    while b"id: %d\n" % head not in (tail := tail[-32:] + await reader.read(1 << 22)):
+        pass
+    writer.close()
+    return time.perf_counter() - started, stage.resident_mb(server.process.pid, "VmHWM")
+
+
+async def _measure(name, server, place, target, secret):
+    admin = await load.Connection.open(server.url, secret)
+    events = (await admin.get("/audit/head"))["seq"]
+    log, backup = str(place.data / "log.jsonl"), str(place.data / "board.backup")
+    commands = {
+        "export and verify over HTTP": ["audit", "export", log, "--url", server.url],
+        "verify a file": ["audit", "verify", log],
+        "verify the store": ["audit", "verify", *place.flags()],
+        "backup and read back": ["backup", backup, *place.flags()],
+        "rebuild": ["rebuild", *place.flags()],
+        "restore": ["restore", backup, *target.flags()],
+    }
+    jobs = {"stream catch-up": lambda: _catch_up(server, secret, events)}
+    jobs |= {job: lambda words=words: asyncio.to_thread(_run, words, secret) for job, words in commands.items()}
+    for job, start in jobs.items():
+        (seconds, memory), worst = await _beside(admin, start())
+        note = f"{seconds:.1f} s, {memory:.0f} MB, slowest write {worst * 1000:.0f} ms"
+        show(f"{name}, {events:,} events, {job}", events / seconds, "events/s", note)
+
+
+def main():
+    given = stage.arguments(__doc__, events=[100_000, 1_000_000])
+    for engine in given.engines:
+        for events in given.events:
+            with stage.places(engine) as new_place:
+                place = new_place()
+                secret = uvloop.run(seeding.seed(place, int(round(events / seeding.EVENTS_PER_TASK, -3)))).secret
+                with Server(place) as server:
+                    uvloop.run(_measure(engine, server, place, new_place(), secret))
+
+
+if __name__ == "__main__":
+    main()

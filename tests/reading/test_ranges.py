@@ -1,0 +1,43 @@
+"""Filters by time take another path when few tasks match than when many do. Each must find the same."""
+
+from random import Random
+
+import pytest
+
+from callboard.projections import filters
+
+
+@pytest.mark.parametrize("few", [1_000, 1], ids=["by seeking", "by walking"])
+async def test_ranges_agree_with_a_naive_filter(app, admin, monkeypatch, few):
+    monkeypatch.setattr(filters, "_FEW_DUE", few)
+    monkeypatch.setattr(filters, "_FEW_PRIORITIES", few)
+    random = Random(1)
+    await admin.project()
+    for _ in range(12):
+        drafts = [
+            {"title": "t", "priority": random.randrange(-2, 3), "dueAt": f"2031-01-0{random.randrange(1, 9)}"},
+            {"title": "t", "priority": random.randrange(-2, 3), "labels": ["odd"]},
+        ]
+        await admin.post("/tasks/batch", tasks=drafts)
+        await app.pass_time(1)
+    everything = await admin.items("/tasks")
+    checks = {
+        "createdAfter": ("createdAt", str.__gt__),
+        "createdBefore": ("createdAt", str.__lt__),
+        "dueAfter": ("dueAt", str.__gt__),
+        "dueBefore": ("dueAt", str.__lt__),
+        "priority": ("priority", int.__eq__),
+    }
+    found = 0
+    for _ in range(40):
+        query = {}
+        for name in random.sample(list(checks), random.randrange(1, 4)):
+            query[name] = random.choice([t[checks[name][0]] for t in everything if t[checks[name][0]] is not None])
+        expected = [
+            task
+            for task in everything
+            if all(task[checks[n][0]] is not None and checks[n][1](task[checks[n][0]], v) for n, v in query.items())
+        ]
+        assert await admin.items("/tasks", limit=4, **query) == expected, query
+        found += len(expected)
+    assert found > 100
