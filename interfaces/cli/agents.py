@@ -53,7 +53,7 @@ async def add(session: Session, project_ids: tuple[str, ...], expires_at: str | 
     reach = {"project_ids": project_ids, "expires_at": expires_at}
     new_token = message(CreateToken, principal_id=new_agent.name, scopes=agent_setup.SCOPES, **reach)
     for project in project_ids:
-        await client.send(GetProject(id=project))
+        await client.send(message(GetProject, id=project))
     made = await client.send(new_agent, key=session.key)
     new_token.principal_id = made.id
     try:

@@ -22,7 +22,7 @@ _COLUMN_WIDTH = 22
 @options.at
 @in_session
 async def board(session: Session, project: str | None, limit: int | None, **query: Any) -> None:
-    """Show a project's tasks, with a column for each status that has any.
+    """Show a project's tasks, in a column for each status.
 
     \b
     Examples:

@@ -3,6 +3,7 @@
 import asyncio
 import functools
 import os
+import ssl
 import sys
 from collections.abc import AsyncGenerator, Callable, Coroutine
 from contextlib import asynccontextmanager
@@ -70,6 +71,15 @@ def connected(command: Callable[..., Coroutine[Any, Any, int | None]]) -> Callab
     return connection_options(run)
 
 
+def transport_for(url: str) -> httpx.AsyncBaseTransport | None:
+    """Plain HTTP to this machine needs no certificates, which are slow to load, and must not go by HTTP_PROXY."""
+    address = httpx.URL(url)
+    if address.scheme != "http" or address.host not in ("127.0.0.1", "::1", "localhost"):
+        return None
+    trusts_nobody = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+    return httpx.AsyncHTTPTransport(verify=trusts_nobody, limits=httpx.Limits(max_connections=None))
+
+
 @dataclass(frozen=True)
 class Connection:
     url: str | None
@@ -132,7 +142,8 @@ class Connection:
     async def client(self, patience: float = PATIENCE_SECONDS) -> AsyncGenerator[Client]:
         """With direct access the server's own app answers, in this process. It cannot stream."""
         if not self.direct:
-            async with Client(self.server(), self.secret(), patience=patience) as client:
+            url = self.server()
+            async with Client(url, self.secret(), patience=patience, transport=transport_for(url)) as client:
                 yield client
             return
         from ..http.app import create_app

@@ -1,13 +1,16 @@
 """The `callboard` command: which subcommands there are, and how a failure ends one."""
 
+import atexit
+import gc
 import sys
 from importlib import import_module
 from typing import Any, NoReturn
 
 import click
+import msgspec
 
-from ...domain.errors import Invalid, Refusal
-from ..client import BoardError
+from ...domain.errors import Invalid, Refusal, Unavailable
+from ..client import BoardError, Unreachable
 from .connection import connection_options
 from .output import note
 
@@ -67,6 +70,8 @@ class _Callboard(click.Group):
                 formatter.write_dl([(name, each.get_short_help_str(100)) for name, each in commands.items() if each])
 
     def main(self, *args: Any, **options: Any) -> NoReturn:  # pyright: ignore[reportIncompatibleMethodOverride]
+        # The interpreter's last collection would walk every imported module, for memory that is about to go anyway.
+        atexit.register(gc.freeze)
         try:
             sys.exit(super().main(*args, standalone_mode=False, **options))
         except click.exceptions.NoArgsIsHelpError as bare:
@@ -77,6 +82,10 @@ class _Callboard(click.Group):
             _fail(Invalid.code, f"{error.format_message().rstrip('.')}.{hint}".replace("?.", "?"))
         except click.ClickException as error:
             _fail(Invalid.code, error.format_message())
+        except Unreachable as error:
+            _fail(error.code, f"{error.message.rstrip('.')}. Check that `callboard serve` runs there, or give --url.")
+        except msgspec.DecodeError as error:
+            _fail(Unavailable.code, f"The answer is not a Callboard's ({error}). Check --url or CALLBOARD_URL.")
         except (Refusal, BoardError) as refusal:
             _fail(refusal.code, refusal.message)
         except click.Abort:

@@ -5,7 +5,7 @@ import sys
 
 import click
 
-from .connection import Connection, connected
+from .connection import Connection, connected, transport_for
 
 
 @click.command()
@@ -21,6 +21,8 @@ async def mcp(connection: Connection) -> None:
     """
     from ..mcp.proxy import Proxy
 
+    url = connection.server()
+    proxy = Proxy(url, connection.secret(), sys.stdout.buffer, transport_for(url))
     # The proxy has nothing to save, and a thread that waits on stdin would hold up an orderly end.
     signal.signal(signal.SIGINT, signal.SIG_DFL)
-    await Proxy(connection.server(), connection.secret(), sys.stdout.buffer).run(sys.stdin.buffer)
+    await proxy.run(sys.stdin.buffer)

@@ -47,8 +47,9 @@ class Names:
     async def _learn_key(self, id: str) -> None:
         async with self._turns:
             with suppress(BoardError):
-                query = GetTask(id=id) if id.startswith("tsk_") else GetProject(id=id)
-                self._known[id] = (await self._client.send(query)).key
+                send = self._client.send
+                found = await send(GetTask(id=id)) if id.startswith("tsk_") else await send(GetProject(id=id))
+                self._known[id] = found.key
 
     async def _learn_principals(self, ids: list[str]) -> None:
         with suppress(BoardError):

@@ -52,11 +52,12 @@ def print_json(value: object, *, indent: bool = True) -> None:
 
 
 def print_table(headers: Sequence[str], rows: Iterable[Sequence[object]], empty: str = "None.") -> None:
-    """On a narrow terminal the widest columns wrap."""
+    """On a narrow terminal the widest columns wrap, but not those that one copies from."""
     from rich.table import Column, Table
     from rich.text import Text
 
-    table = Table(*(Column(header, overflow="fold") for header in headers), box=None, pad_edge=False)
+    columns = [Column(header, overflow="fold", no_wrap=header in ("ID", "KEY", "TASK")) for header in headers]
+    table = Table(*columns, box=None, pad_edge=False)
     for row in rows:
         table.add_row(*(Text(one_line(cell)) for cell in row))
     draw(table if table.row_count else Text(printable(empty)))

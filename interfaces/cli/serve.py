@@ -62,6 +62,7 @@ async def _welcome(board: "Board", url: str) -> str:
 @option("--db", metavar="URL", help="Keep the board in PostgreSQL: postgresql://user@host/name.")
 @click.option("--host", metavar="HOST", help="The address to listen on. [default: 127.0.0.1]")
 @click.option("--port", type=int, metavar="PORT", help="0 picks a free one. [default: 8787]")
+@click.option("--workers", type=int, metavar="N", help="Processes that answer requests. [default: 1]")
 @click.option("--log-level", type=click.Choice(["debug", "info", "warning", "error"]), help="[default: info]")
 def serve(**settings: Any) -> None:
     """Run the board: the web, REST under /v1, and MCP at /mcp.

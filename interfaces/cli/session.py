@@ -28,9 +28,8 @@ class Session:
     async def ask(self, message: Message[R], version: int | None = None) -> R | None:
         """The answer, for the command to put in words; or None, when it has been printed as JSON."""
         body = await self.client.send_raw(message, version=version, key=self.key)
-        if self.connection.json:
-            return output.print_json(body)
-        return msgspec.json.decode(body, type=answer_type(type(message)))
+        answer = msgspec.json.decode(body, type=answer_type(type(message)))
+        return output.print_json(body) if self.connection.json else answer
 
     async def page(
         self, query: Paged[Page[R]], headers: Sequence[str], row: Callable[[R], Sequence[object]], empty: str

@@ -1,7 +1,7 @@
 """`/mcp`: stateless Streamable HTTP on the official SDK, for both generations of the protocol."""
 
 from collections.abc import AsyncGenerator
-from contextlib import asynccontextmanager
+from contextlib import ExitStack, asynccontextmanager
 from functools import partial
 from typing import Any, cast
 
@@ -15,7 +15,7 @@ from ...application.call import Call
 from ...domain import limits
 from ...domain.errors import Forbidden, NotFound
 from .. import parsing
-from ..http import requests, responses
+from ..http import budget, requests, responses
 from . import protocol
 from .arguments import Envelope
 from .protocol import Context
@@ -39,6 +39,9 @@ async def _run(board: Board, name: str, given: dict[str, Any], call: Call) -> by
         raise NotFound(f"There is no tool {name[:100]}. The tools are: {', '.join(TOOLS)}.")
     if tool.writes:
         names = parsing.fields_of(Envelope)
+        known = [*parsing.fields_of(tool.arguments), *names]
+        if unknown := [name for name in given if name not in known]:
+            raise parsing.unknown_field(unknown[0], known)
         envelope = parsing.parse(Envelope, {name: given[name] for name in names if name in given})
         call = Call(call.actor, envelope.idempotency_key, envelope.expected_version, call.hang_up)
         given = {name: value for name, value in given.items() if name not in names}
@@ -70,15 +73,17 @@ async def mcp_endpoint(board: Board) -> AsyncGenerator[ASGIRouteHandler]:
     @asgi("/mcp", copy_scope=False)
     async def handle(scope: Scope, receive: Receive, send: Send) -> None:
         headers = dict(scope["headers"])
-        try:
-            actor = await board.authenticate(requests.bearer(headers))
-            _check_origin(headers)
-            if int(headers.get(b"content-length", 0)) > limits.MCP_REQUEST_BYTES:
-                raise requests.too_large(limits.MCP_REQUEST_BYTES)
-        except Exception as error:
-            return await responses.refused(error)(scope, receive, send)
-        cast(Any, scope)[_CALL] = Call(actor, hang_up=partial(requests.hang_up, receive))
-        return await manager.handle_request(cast(Any, scope), cast(Any, receive), cast(Any, send))
+        with ExitStack() as held:
+            try:
+                actor = await board.authenticate(requests.bearer(headers))
+                _check_origin(headers)
+                if int(headers.get(b"content-length", 0)) > limits.MCP_REQUEST_BYTES:
+                    raise requests.too_large(limits.MCP_REQUEST_BYTES)
+                held.enter_context(budget.holding(actor.token_id, headers))
+            except Exception as error:
+                return await responses.refused(error)(scope, receive, send)
+            cast(Any, scope)[_CALL] = Call(actor, hang_up=partial(requests.hang_up, receive))
+            return await manager.handle_request(cast(Any, scope), cast(Any, receive), cast(Any, send))
 
     async with manager.run():
         yield handle

@@ -3,7 +3,7 @@
 from collections.abc import Awaitable, Callable, Iterable
 from functools import cache
 from importlib.metadata import version
-from typing import Any, Protocol
+from typing import TYPE_CHECKING, Any
 
 import msgspec
 from mcp import types
@@ -15,17 +15,11 @@ from . import schemas
 from .arguments import Envelope
 from .tools import INSTRUCTIONS, TOOLS, Tool
 
+if TYPE_CHECKING:
+    from ...domain.errors import Refusal
+    from ..client import BoardError
+
 Context = ServerRequestContext[Any, Any]
-
-
-class Refused(Protocol):
-    message: str
-    details: dict[str, Any]
-
-    @property
-    def code(self) -> str: ...
-    @property
-    def status(self) -> int: ...
 
 
 @cache
@@ -51,7 +45,7 @@ def result(body: bytes, *, failed: bool = False) -> types.CallToolResult:
     return types.CallToolResult(content=[types.TextContent(text=body.decode())], is_error=failed)
 
 
-def failure(refusal: Refused) -> types.CallToolResult:
+def failure(refusal: "Refusal | BoardError") -> types.CallToolResult:
     error = {"code": refusal.code, "status": refusal.status, "message": refusal.message, "details": refusal.details}
     return result(msgspec.json.encode({"error": error}), failed=True)
 

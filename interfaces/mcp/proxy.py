@@ -41,10 +41,13 @@ class _Reply(msgspec.Struct):
 
 
 class Proxy:
-    def __init__(self, url: str, token: str, output: IO[bytes]) -> None:
+    def __init__(self, url: str, token: str, output: IO[bytes], transport: httpx.AsyncBaseTransport | None) -> None:
         self._url, self._output = url, output
         self._http = httpx.AsyncClient(
-            headers={"Authorization": f"Bearer {token}"}, timeout=_TIMEOUT, limits=httpx.Limits(max_connections=None)
+            headers={"Authorization": f"Bearer {token}"},
+            timeout=_TIMEOUT,
+            limits=httpx.Limits(max_connections=None),
+            transport=transport,
         )
         self._agreed_version: str | None = None
         self._open: dict[int | str, asyncio.Task[None]] = {}

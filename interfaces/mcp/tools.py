@@ -1,5 +1,6 @@
 """The tools: what each is called, who is shown it, and which messages it sends."""
 
+import re
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -27,14 +28,19 @@ the description and the brief. If `approval` is set, a human must allow the clai
 progress with board_update before lease.expiresAt.
 3. Attach results with board_artifact, then board_transition {to: "done", message: what you did}. If it \
 answers in_review, your part is over: claim the next task. Rejected work comes back to you as a claim.
-4. Need input? board_comment {kind: "question"}, then wait with board_get {afterVersion, waitSeconds} or \
-board_release. Cannot go on? board_release {message, retry: true}.
+4. Need input? board_comment {kind: "question"}, then wait for the answer with board_get {afterVersion: \
+task.version, waitSeconds: 30, comments: {}}, or board_release and move on. Cannot go on now? board_release \
+{message, retry: true}. Can it never be done? board_transition {to: "failed", message}.
 5. On lease_lost, stop working on that task at once.
 If item.kind is plan, answer with board_plan. If it is review, answer with board_review and item.leaseToken. \
-A task's key (API-12) works as its id. Without a lease, edits and moves need expectedVersion."""
+A task's key (API-12) works as its id. Without a lease, edits and moves need expectedVersion: task.version. \
+Times are RFC 3339, leaseTtl is milliseconds. Repeat a write that got no answer with the same idempotencyKey."""
 
 _SHORT_ROW = ("id", "key", "title", "status", "priority", "assignee", "labels", "version")
 _PAGE_SIZE = 20
+_NO_VERSION = ("expectedVersion",)
+_LIMITS = ("maxDepth", "maxAgentLoops")
+_POSITION = re.compile("[0-9]{1,3}")
 _PAGES: dict[str, Callable[..., Paged[Any]]] = {
     "comments": attachments.ListComments,
     "artifacts": attachments.ListArtifacts,
@@ -85,6 +91,16 @@ async def _get(board: "Board", given: arguments.Get, call: Call) -> bytes:
     return msgspec.json.encode(answer)
 
 
+async def _create(board: "Board", command: tasks.CreateTask, call: Call) -> bytes:
+    """A flat schema gives `dependsOn` one type, so a position may come as text. No id or key is all digits."""
+    level = command.subtasks
+    while level:
+        for task in level:
+            task.depends_on = [int(each) if _POSITION.fullmatch(str(each)) else each for each in task.depends_on]
+        level = [below for task in level for below in task.subtasks]
+    return await _send(board, command, call)
+
+
 async def _claim(board: "Board", given: arguments.Claim, call: Call) -> bytes:
     if given.next == (given.id is not None):
         raise Invalid("Give either `id`, to claim that task, or `next: true`.", field="id")
@@ -127,7 +143,7 @@ TOOLS = {
         Tool(
             "board_list",
             arguments.List,
-            "Find tasks, by priority then age. Short rows unless full. ready: claimable now.",
+            "Find tasks, by priority then age. q: search words. ready: claimable now. Short rows unless full.",
             Scope.READ,
             _list,
             unlisted=("project",),
@@ -135,7 +151,8 @@ TOOLS = {
         Tool(
             "board_get",
             arguments.Get,
-            "One task, and each list asked for, as in comments: {}. afterVersion with waitSeconds waits for a change.",
+            "One task, and each list asked for, as in comments: {}. afterVersion with waitSeconds waits for a change. "
+            "at: as of a past time.",
             Scope.READ,
             _get,
         ),
@@ -144,12 +161,14 @@ TOOLS = {
             tasks.CreateTask,
             "Create a task. Higher priority goes first. dependsOn: task ids; in subtasks also 0-based sibling "
             "positions.",
-            unlisted=("expectedVersion",),
+            run=_create,
+            unlisted=(*_NO_VERSION, *_LIMITS),
         ),
         Tool(
             "board_update",
             tasks.UpdateTask,
-            "Report progress or statusMessage as the holder. Other fields need expectedVersion.",
+            "Report progress or statusMessage as the holder. Other fields (as in board_create) need expectedVersion.",
+            unlisted=(*_LIMITS, "authorization", "completionBehavior", "parallelGroup"),
             destructive=True,
         ),
         Tool(
@@ -158,13 +177,14 @@ TOOLS = {
             "Take a task by id, or the best one with next: true (null if none; waitSeconds up to 60).",
             Scope.CLAIM,
             _claim,
-            unlisted=("leaseToken",),
+            unlisted=(*_NO_VERSION, "leaseToken"),
         ),
         Tool(
             "board_release",
             claims.ReleaseTask,
             "Give a task back, with a note for the next worker. retry counts a failed attempt.",
             Scope.CLAIM,
+            unlisted=_NO_VERSION,
         ),
         Tool(
             "board_transition",
@@ -176,15 +196,28 @@ TOOLS = {
             "board_comment",
             attachments.AddComment,
             "Comment. A question pauses the task; an answer (replyTo: the question's id) resumes it.",
+            unlisted=_NO_VERSION,
         ),
-        Tool("board_artifact", attachments.AddArtifact, "Attach a result, as content.text or content.uri."),
-        Tool("board_link", attachments.AddLink, "Link a task to a PR, issue, thread or URL.", idempotent=True),
+        Tool(
+            "board_artifact",
+            attachments.AddArtifact,
+            "Attach a result, as content.text or content.uri.",
+            unlisted=_NO_VERSION,
+        ),
+        Tool(
+            "board_link",
+            attachments.AddLink,
+            "Link a task to a PR, issue, thread or URL.",
+            idempotent=True,
+            unlisted=_NO_VERSION,
+        ),
         Tool(
             "board_unlink",
             attachments.RemoveLink,
             "Remove a link, by linkId or by kind and ref.",
             destructive=True,
             idempotent=True,
+            unlisted=_NO_VERSION,
         ),
         Tool(
             "board_depend",
@@ -193,6 +226,7 @@ TOOLS = {
             run=_depend,
             destructive=True,
             idempotent=True,
+            unlisted=_NO_VERSION,
         ),
         Tool(
             "board_plan",

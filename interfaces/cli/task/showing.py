@@ -31,9 +31,9 @@ R = TypeVar("R")
 @options.at
 @in_session
 async def show(session: Session, task: tuple[str, ...], **query: Any) -> None:
-    """Show a task, with its subtasks, links, artifacts, reviews and comments.
+    """Show a task and all that is on it.
 
-    As JSON it is the task alone; `task comments` and `task artifacts` give those.
+    As JSON it is the task alone; `task comments` and `task artifacts` give the rest.
 
     \b
     Examples:

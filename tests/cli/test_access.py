@@ -1,0 +1,77 @@
+"""Projects, principals, tokens and agents."""
+
+import json
+import shlex
+import tomllib
+
+from tests.cli.shell import rows
+from tests.support import mcp
+from tests.support.one_engine import on_sqlite
+
+pytestmark = on_sqlite
+
+
+async def test_projects(shell):
+    made = await shell.json("project", "create", "--key", "WEB", "--name", "Web", "--settings", '{"leaseTtl": null}')
+    assert made["settings"] == {"leaseTtl": None}
+    assert await shell.json("project", "settings", "web") == made
+    assert (await shell.json("project", "settings", "web", "--settings", "{}"))["settings"] == {}
+    assert rows(await shell.screen("project", "list"))[2] == ["WEB", "Web", "{}"]
+    assert "`leaseTtl`" in await shell.failure("project", "settings", "WEB", "--settings", '{"leaseTTL": 5}')
+
+
+async def test_a_principal_gets_a_token_and_loses_it(shell):
+    await shell.json("principal", "create", "--kind", "human", "--name", "ada")
+    create = ("token", "create", "--principal", "ada", "--scopes", "tasks:read,tasks:write")
+    minted = await shell.json(*create, "--projects", "API", "--expires-at", "2999-01-01")
+    ada = shell.having(CALLBOARD_TOKEN=minted["secret"])
+    me = rows(await ada.screen("me"))
+    assert ["Scopes", "tasks:read, tasks:write"] in me
+    assert ["Projects", "API"] in me
+    listed = await shell.screen("token", "list")
+    assert [minted["token"]["id"], "ada", "tasks:read, tasks:write", "API"] in [row[:4] for row in rows(listed)]
+    assert minted["secret"] not in listed
+    assert "cb_" in await shell.screen(*create, "--idempotency-key", "k")
+    assert "earlier run" in await shell.screen(*create, "--idempotency-key", "k")
+    assert "empty" in await shell.failure(*create, "--projects", "")
+    await shell.json("token", "revoke", minted["token"]["id"])
+    assert (await ada.failure("me")).startswith("unauthorized: ")
+    await shell.json("principal", "disable", "ada")
+    assert ["ada", "human (disabled)"] in [row[:2] for row in rows(await shell.screen("principal", "list"))]
+
+
+async def test_an_agent_is_added_with_its_profile_and_changed(shell):
+    flags = ("--role", "worker", "--role", "reviewer", "--tool", "git", "--max-concurrency", "2", "--project", "API")
+    added = await shell.json("agent", "add", "builder", *flags)
+    assert added["token"]["scopes"] == ["tasks:read", "tasks:write", "tasks:claim"]
+    assert len(added["token"]["projectIds"]) == 1
+    assert rows(await shell.screen("agent", "list"))[1] == ["builder", "offline", "0 of 2", "worker, reviewer", "git"]
+    changed = await shell.json(
+        "principal", "edit", "builder", "--role", "planner", "--no-tools", "--no-max-concurrency"
+    )
+    assert (changed["roles"], changed["tools"], changed["maxConcurrency"]) == (["planner"], [], None)
+
+
+async def test_each_printed_configuration_reaches_the_board_as_the_agent(shell, live):
+    sections = dict(each.split(":\n") for each in (await shell.screen("agent", "add", "builder")).split("\n\n")[2:])
+    *claude, url, flag, header = shlex.split(sections["Claude Code, in a shell"])
+    assert [*claude, flag] == ["claude", "mcp", "add", "--transport", "http", "callboard", "--header"]
+    headers = dict([header.split(": ")])
+    codex = tomllib.loads(sections["Codex, in ~/.codex/config.toml"])["mcp_servers"]["callboard"]
+    assert (codex["url"], codex["http_headers"]) == (url, headers)
+    cursor = json.loads(sections["Cursor, in ~/.cursor/mcp.json"])
+    assert cursor == {"mcpServers": {"callboard": {"url": url, "headers": headers}}}
+    gemini = json.loads(sections["Gemini CLI, in ~/.gemini/settings.json"])
+    assert gemini == {"mcpServers": {"callboard": {"httpUrl": url, "headers": headers}}}
+    assert url == f"{live.url}/mcp"
+    async with mcp.connect(live.url, headers["Authorization"].removeprefix("Bearer ")) as tools:
+        assert (await tools.call("board_me"))["principal"]["name"] == "builder"
+
+
+async def test_a_mistake_in_adding_an_agent_leaves_its_name_free(shell):
+    assert (await shell.failure("agent", "add", "builder", "--project", "NOPE")).startswith("not_found: ")
+    assert "`expiresAt`" in await shell.failure("agent", "add", "builder", "--expires-at", "soon")
+    first = await shell.json("agent", "add", "builder", "--idempotency-key", "k")
+    again = await shell.json("agent", "add", "builder", "--idempotency-key", "k")
+    assert again == first | {"secret": None, "mcp": None}
+    assert "token create" in await shell.failure("agent", "add", "late", "--expires-at", "2001-01-01")
