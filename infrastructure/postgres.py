@@ -185,9 +185,11 @@ class PostgresStore:
     @classmethod
     async def open(cls, url: str) -> "PostgresStore":
         try:
+            # With a minimum, the pool would log a traceback for each try to keep it during an outage.
             pool = await asyncpg.create_pool(
-                url, min_size=1, max_size=_READERS, init=_set_up, reset=_keep_session, **_OPTIONS
+                url, min_size=0, max_size=_READERS, init=_set_up, reset=_keep_session, **_OPTIONS
             )
+            await pool.release(await pool.acquire())
         except (*_OUTAGES, ValueError, asyncpg.PostgresError) as error:
             # A malformed URL's error may quote a part of it, and that part may be the password.
             cause = "the URL is malformed" if isinstance(error, ValueError) else str(error) or "no answer"

@@ -1,0 +1,177 @@
+"""The faults. Each does its harm while the agents work, and undoes only what an operator would have to."""
+
+import asyncio
+import json
+import resource
+import shutil
+import signal
+from dataclasses import dataclass
+from random import Random
+
+import asyncpg
+
+from tests.faults.agents import PROJECT, Agent
+from tests.faults.ledger import Ledger, Promise
+from tests.faults.patience import until
+from tests.faults.proxy import Link
+from tests.faults.rig import Rig
+from tests.faults.wrapper import DATABASE_CLOCK, NODE_CLOCK
+
+_DAY_MS = 86_400_000
+_LOCK_HOLDER = "SELECT pid FROM pg_locks WHERE locktype = 'advisory' AND granted"
+_BACKENDS = "SELECT pid FROM pg_stat_activity WHERE application_name = 'callboard' OR backend_type = 'walwriter'"
+
+
+@dataclass
+class Scene:
+    rig: Rig
+    ledger: Ledger
+    random: Random
+    prober: Agent
+    moment: float
+    """The longest that a fault of no set length lasts, in seconds."""
+
+    def victim(self):
+        return self.random.choice(self.rig.nodes)
+
+    async def linger(self):
+        await asyncio.sleep(self.random.uniform(self.moment / 4, self.moment))
+
+    async def felt(self, since):
+        """Wait until a caller has had to retry."""
+        await until(lambda: self.ledger.retries > since, "a caller feels the fault")
+
+    async def sql(self, query):
+        connection = await asyncpg.connect(self.rig.place.db)
+        try:
+            return [row[0] for row in await connection.fetch(query)]
+        finally:
+            await connection.close()
+
+
+async def kill_server(scene):
+    node = scene.victim()
+    node.kill()
+    await node.start()
+
+
+async def pause_server(scene):
+    process = scene.victim().process
+    process.send(signal.SIGSTOP)
+    await scene.linger()
+    process.send(signal.SIGCONT)
+
+
+async def _freeze_in_transaction(scene, node):
+    proxy = scene.rig.proxies[node]
+    if scene.random.random() < 0.5:
+        proxy.cut(lambda link: link.writes)  # A new connection prepares its statements, which is a state of its own.
+    answers = iter(range(scene.random.randrange(6), -1, -1))
+    await proxy.intercept(lambda link, _: link.locks and not next(answers), lambda _: node.process.send(signal.SIGSTOP))
+    assert await scene.sql(_LOCK_HOLDER), "the frozen node should hold the lock"
+
+
+async def pause_lock_holder(scene):
+    node = scene.victim()
+    await _freeze_in_transaction(scene, node)
+    await scene.linger()
+    node.process.send(signal.SIGCONT)
+
+
+async def freeze_lock_holder(scene):
+    """It stays frozen until another node has taken the lock from it and acknowledged a write."""
+    node, other = scene.random.sample(scene.rig.nodes, 2)
+    await _freeze_in_transaction(scene, node)
+    await scene.prober.create(other)
+    node.process.send(signal.SIGCONT)
+
+
+async def restart_postgres(scene):
+    await asyncio.to_thread(scene.rig.cluster.stop)
+    await asyncio.to_thread(scene.rig.cluster.start)
+
+
+async def cut_connections(scene):
+    scene.rig.proxies[scene.victim()].cut()
+
+
+async def cut_listener(scene):
+    """First its notices vanish, and then the node learns of it."""
+    proxy = scene.rig.proxies[scene.victim()]
+    await until(lambda: any(link.listens for link in proxy.links), "the node listens for notices")
+    proxy.silence(lambda link: link.listens)
+    await scene.linger()
+    proxy.cut(lambda link: link.listens)
+
+
+async def lose_commit_answer(scene):
+    await scene.rig.proxies[scene.victim()].intercept(lambda link, _: link.commits, Link.abort)
+
+
+async def fill_disk(scene):
+    """No file of the server takes another byte, its log included."""
+    pid, retries = scene.victim().process.pid, scene.ledger.retries
+    soft, hard = resource.prlimit(pid, resource.RLIMIT_FSIZE)
+    resource.prlimit(pid, resource.RLIMIT_FSIZE, (0, hard))
+    await scene.felt(retries)
+    await scene.linger()
+    resource.prlimit(pid, resource.RLIMIT_FSIZE, (soft, hard))
+
+
+async def fill_postgres_disk(scene):
+    """PostgreSQL cannot write its WAL, so it panics and recovers, with new processes that have room again."""
+    rig, retries = scene.rig, scene.ledger.retries
+    for pid in await scene.sql(_BACKENDS):
+        # As the cluster's user. A process may be gone already, since the first panic ends them all.
+        await asyncio.to_thread(_limit_if_running, rig.cluster, pid)
+    await scene.felt(retries)
+
+
+def _limit_if_running(cluster, pid):
+    try:
+        cluster.run(shutil.which("prlimit"), f"--pid={pid}", "--fsize=0:")
+    except AssertionError as failure:
+        if "No such process" not in str(failure):
+            raise
+
+
+async def jump_clock(scene):
+    """Back by up to a day, and then forward past where it was. With PostgreSQL, the nodes' clock goes its own way."""
+    skew, random = scene.rig.skew, scene.random
+    start = skew[DATABASE_CLOCK]
+    for jump in (-random.randrange(_DAY_MS), random.randrange(_DAY_MS)):
+        skew[DATABASE_CLOCK] = start + jump
+        skew[NODE_CLOCK] = random.randrange(-_DAY_MS, _DAY_MS) if scene.rig.cluster else start + jump
+        await scene.linger()
+
+
+async def write_from_command_line(scene):
+    """A second process opens the store itself, and the same command is given twice."""
+    rig, key = scene.rig, f"command-line-{scene.random.getrandbits(64):x}"
+    arguments = ("task", "add", key, "--project", PROJECT, "--token", rig.admin_secret, "--idempotency-key", key)
+    ids = set()
+    for code, output in await asyncio.gather(rig.command(*arguments), rig.command(*arguments)):
+        if code:
+            scene.ledger.breach(Promise.ANSWERS, f"the command line failed: {output}")
+        else:
+            ids.add(json.loads(output)["id"])
+    scene.ledger.commands += 1
+    scene.ledger.acknowledged.update(("create", id, key) for id in ids)
+
+
+_EVERYWHERE = [kill_server, pause_server, jump_clock, write_from_command_line]
+_LINUX = hasattr(resource, "prlimit")
+
+FAULTS = {
+    "sqlite": [*_EVERYWHERE, *[fill_disk] * _LINUX],
+    "postgres": [
+        *_EVERYWHERE,
+        pause_lock_holder,
+        freeze_lock_holder,
+        restart_postgres,
+        cut_connections,
+        cut_listener,
+        lose_commit_answer,
+        *[fill_postgres_disk] * _LINUX,
+    ],
+}

@@ -1,0 +1,30 @@
+"""What the callers were told, and what the harness found wrong."""
+
+from collections import Counter, defaultdict
+from enum import StrEnum
+
+
+class Promise(StrEnum):
+    ONCE = "every acknowledged write is in the log once, and no refused one is"
+    FENCED = "no write by a lost lease was accepted, and no task had two holders"
+    READERS = "every reader saw exactly the log"
+    CHAIN = "the chain verifies"
+    REBUILD = "a rebuild equals the live read models"
+    RECOVERY = "the service came back by itself"
+    ANSWERS = "every answer was a success, a due refusal or a 503"
+
+
+class Ledger:
+    def __init__(self):
+        self.acknowledged = Counter()
+        """By the write's kind and what tells it from others, as `checks.History` finds it in the log."""
+        self.commands = 0
+        """Those that were answered with a success or a refusal, however often they were sent."""
+        self.retries = 0
+        self.refusals = Counter()
+        self.claims_in_doubt = 0
+        """Claims that got nothing after a try with no answer. That try may still have taken a task afterwards."""
+        self.breaches = defaultdict(list)
+
+    def breach(self, promise, evidence):
+        self.breaches[promise].append(evidence)
