@@ -1,8 +1,10 @@
 """From a bearer secret to an actor."""
 
-from collections.abc import Sequence
+import asyncio
+from collections.abc import Collection, Sequence
 
 from ..domain.actor import Actor
+from ..domain.aggregate import State
 from ..domain.errors import Unauthorized
 from ..domain.instants import Instant
 from ..domain.principal import PrincipalState
@@ -13,18 +15,27 @@ from ..projections.tables import Reader
 from .clock import Clock
 
 
-async def actor_now(db: Reader, token_id: str, principal_id: str, now: Instant) -> Actor:
-    """Who a token acts as, by what is stored."""
-    found = {state.id: state for state, _, _ in await snapshots.fetch(db, (token_id, principal_id))}
+async def _states(db: Reader, ids: Collection[str]) -> dict[str, State]:
+    return {state.id: state for state, _, _ in await snapshots.fetch(db, ids)}
+
+
+def _actor(found: dict[str, State], token_id: str, principal_id: str, now: Instant) -> Actor:
     token, principal = found[token_id], found[principal_id]
     assert isinstance(token, TokenState) and isinstance(principal, PrincipalState)
     return actor_of(token, principal, now)
+
+
+async def actor_now(db: Reader, token_id: str, principal_id: str, now: Instant) -> Actor:
+    """Who a token acts as, by what is stored."""
+    return _actor(await _states(db, (token_id, principal_id)), token_id, principal_id, now)
 
 
 class Authenticator:
     def __init__(self, db: Reader, clock: Clock) -> None:
         self._db, self._clock = db, clock
         self._known: dict[str, Actor] = {}
+        self._asked: set[str] = set()
+        self._next: asyncio.Future[dict[str, State]] | None = None
 
     async def actor(self, secret: str | None, *, for_command: bool) -> Actor:
         """A command may start on a remembered answer, as the writer checks its token again under the lock."""
@@ -44,7 +55,15 @@ class Authenticator:
         return actor
 
     async def again(self, token_id: str, principal_id: str) -> Actor:
-        return await actor_now(self._db, token_id, principal_id, self._clock.now())
+        """As `actor_now`. Requests that arrive together share a query, which begins after each has asked."""
+        if self._next is None:
+            self._next = asyncio.ensure_future(self._read_asked())
+        self._asked.update((token_id, principal_id))
+        return _actor(await asyncio.shield(self._next), token_id, principal_id, self._clock.now())
+
+    async def _read_asked(self) -> dict[str, State]:
+        asked, self._asked, self._next = self._asked, set(), None
+        return await _states(self._db, asked)
 
     def notice(self, records: Sequence[Record]) -> None:
         if any(record.topic in log.CHANGED_ACCESS_TOPICS for record in records):

@@ -2,6 +2,7 @@
 
 from bisect import bisect_right
 from collections.abc import Callable, Collection, Sequence
+from operator import attrgetter
 
 import msgspec
 
@@ -15,6 +16,7 @@ from .waiters import Waiters
 _TAIL_EVENTS = 8_192
 _TAIL_BYTES = 16 * limits.MIB
 _CHUNK = 2_000
+_SEQ = attrgetter("record.seq")
 
 
 class Published:
@@ -78,5 +80,5 @@ class Follower:
         """The next events, or None if the reader is so far behind that it must read the table."""
         if position < self._tail_after:
             return None
-        start = bisect_right(self._tail, position, key=lambda each: each.record.seq)
+        start = bisect_right(self._tail, position, key=_SEQ)
         return self._tail[start : start + limit]

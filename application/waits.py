@@ -1,6 +1,7 @@
 """Calls that stay open: streams and long polls. They end with their token, their caller or the server."""
 
 import asyncio
+import time
 from collections.abc import Generator, Sequence
 from contextlib import contextmanager
 
@@ -20,13 +21,18 @@ class Wait:
         self.over = False
         """The caller has gone, or the server is stopping."""
         self._hang_up, self._authenticator, self._clock = call.hang_up, authenticator, clock
-        self._woken = asyncio.Event()
+        self._loop = asyncio.get_running_loop()
+        self._woken = False
         # The token may have ended between the request's check and now, which no event would tell.
         self._suspect = True
         self._watcher: asyncio.Future[object] | None = None
+        self._sleeper: asyncio.Future[None] | None = None
+        self._timer: asyncio.TimerHandle | None = None
+        self._until = self._timer_at = 0.0
 
     def wake(self) -> None:
-        self._woken.set()
+        self._woken = True
+        self._rouse()
 
     def end(self, _: object = None) -> None:
         self.over = True
@@ -36,21 +42,39 @@ class Wait:
         self._suspect = True
         self.wake()
 
+    def _rouse(self) -> None:
+        if self._sleeper and not self._sleeper.done():
+            self._sleeper.set_result(None)
+
     async def sleep(self, seconds: float) -> bool:
         """True if woken, now or since the last sleep; False if the time ran out."""
         await self.check_token()
         self._watch()
-        if expires_at := self.actor.expires_at:
-            seconds = min(seconds, (instants.to_millis(expires_at) + 1 - self._clock.millis()) / 1000)
-        try:
-            async with asyncio.timeout(seconds):
-                await self._woken.wait()
-        except TimeoutError:
-            pass
-        woken = self._woken.is_set()
-        self._woken.clear()
+        if not self._woken:
+            if expires_at := self.actor.expires_at:
+                seconds = min(seconds, (instants.to_millis(expires_at) + 1 - self._clock.millis()) / 1000)
+            self._until = time.monotonic() + seconds
+            # A busy stream sleeps between any two events, so a timer that is early enough is left running.
+            if self._timer is None or self._until < self._timer_at:
+                self._set_timer()
+            self._sleeper = self._loop.create_future()
+            await self._sleeper
+        woken, self._woken = self._woken, False
         await self.check_token()
         return woken
+
+    def _set_timer(self) -> None:
+        if self._timer:
+            self._timer.cancel()
+        self._timer_at = self._until
+        self._timer = self._loop.call_later(self._until - time.monotonic(), self._on_timer)
+
+    def _on_timer(self) -> None:
+        self._timer = None
+        if time.monotonic() < self._until:
+            self._set_timer()
+        else:
+            self._rouse()
 
     def _watch(self) -> None:
         if self._hang_up and self._watcher is None:
@@ -70,8 +94,9 @@ class Wait:
             self.actor = await self._authenticator.again(actor.token_id, actor.id)
 
     def close(self) -> None:
-        if self._watcher:
-            self._watcher.cancel()
+        for pending in (self._watcher, self._timer):
+            if pending:
+                pending.cancel()
 
 
 class Waits:

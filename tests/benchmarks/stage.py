@@ -35,8 +35,9 @@ def places(engine):
 
 
 def resident_mb(pid, field="VmRSS"):
-    """Linux only."""
-    return int(re.search(rf"{field}:\s+(\d+)", Path(f"/proc/{pid}/status").read_text())[1]) / 1024
+    """Linux only. A process that is ending has none."""
+    found = re.search(rf"{field}:\s+(\d+)", Path(f"/proc/{pid}/status").read_text())
+    return int(found[1]) / 1024 if found else 0
 
 
 def show(name, value, unit="", note=""):
