@@ -85,9 +85,10 @@ def _merged(search: Search, after: str, limit: int, arg: Arguments) -> str:
 def _looked_up(search: Search, conditions: list[str], limit: int, arg: Arguments) -> str:
     if search.projects is not None:
         conditions.append(f"l.project_id || '' = ANY({arg(list(search.projects))})")
+    # The CASE keeps the other conditions out of the choice of index: the position alone finds the entry.
     entry = (
-        f"SELECT l.position FROM listings l WHERE l.listing = ANY({arg(list(search.listings))}) AND l.position = r.value "
-        f"AND CASE WHEN {' AND '.join(conditions)} THEN 1 END = 1 LIMIT 1"
+        f"SELECT l.position FROM listings l WHERE l.listing = ANY({arg(list(search.listings))}) "
+        f"AND l.position = r.value AND CASE WHEN {' AND '.join(conditions)} THEN 1 END = 1 LIMIT 1"
     )
     among = arg(list(set(search.among or ())))
     found = f"SELECT ({entry}) AS position FROM unnest({among}::text[]) r(value)"
