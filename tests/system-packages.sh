@@ -61,6 +61,7 @@ case "${1:-}" in
     python3-venv)
         # Only Debian and its relatives split the module off, into one package for each Python version.
         python=${PYTHON:-python3}
+        "$python" -c 'import ensurepip' 2>/dev/null && exit 0
         package=$("$python" -c 'import sys; print("python%d.%d-venv" % sys.version_info[:2])')
         [ "$manager" = apt-get ] && install "$package"
         "$python" -c 'import ensurepip' 2>/dev/null && exit 0

@@ -5,9 +5,11 @@ import time
 
 import pytest
 
+from callboard.application.call import Call
+from callboard.application.messages.access import RevokeToken
 from callboard.domain import instants
 from tests.acceptance.connection import connection
-from tests.acceptance.streams import stream, to_the_end
+from tests.acceptance.streams import stream, to_the_end, until
 from tests.api.steps import until_waiting
 from tests.support import mcp
 from tests.support.api import AGENT_SCOPES, refusal
@@ -18,7 +20,7 @@ async def test_streams_and_waits_end_with_their_token(live, how):
     await live.project()
     task, agent = await live.create(notBefore="2099-01-01"), await live.agent()
     if how == "expired":
-        agent = await live.token(agent.id, AGENT_SCOPES, expiresAt=instants.from_millis(int(time.time() * 1000) + 2000))
+        agent = await live.token(agent.id, AGENT_SCOPES, expiresAt=instants.from_millis(int(time.time() * 1000) + 3000))
     async with stream(agent) as events, asyncio.timeout(12):
         waits = [agent.claim_next(waitSeconds=60), agent.task(task, afterVersion=1, waitSeconds=60)]
         refusals = asyncio.gather(*map(refusal, waits))
@@ -74,3 +76,24 @@ async def test_the_timer_expires_a_lease_with_no_request(live):
     assert (event["taskId"], event["actor"]) == (task["id"], None)
     assert event["at"] >= lease["expiresAt"]
     assert (await live.task(task))["status"] == "todo"
+
+
+async def test_a_revocation_by_another_process_ends_a_stream(live, shared_server):
+    agent = await live.agent()
+    async with stream(agent) as events, shared_server.place.site().board() as board, asyncio.timeout(12):
+        await board.send(RevokeToken(id=agent.token_id), Call(await board.authenticate(live.secret)))
+        await to_the_end(events)
+    assert (await refusal(agent.get("/me"))).code == "unauthorized"
+
+
+async def test_a_slow_reader_gets_what_it_may_see_once_and_in_order(live):
+    await live.project("API")
+    agent = await live.agent(projectIds=[(await live.project("WEB"))["id"]])
+    async with stream(agent) as events:
+        for project in ("WEB", "API", "WEB"):
+            await live.post("/tasks/batch", projectId=project, tasks=[{"title": "a", "description": "a" * 8_000}] * 600)
+        log = await agent.items("/events")
+        assert await until(events, log[-1]["seq"]) == log
+    assert sum(event["type"] == "task_created" for event in log) == 1_200
+    headers = {**agent.headers, "Accept": "text/event-stream", "Last-Event-ID": str(2**50)}
+    assert (await live.http.get("/v1/events", headers=headers)).status_code == 409

@@ -116,3 +116,21 @@ async def test_what_is_unfinished_is_checked_again_at_the_decision(admin, agent)
     for asked in (one, two):
         await refused(admin.decide(asked["approval"]), "conflict")
         await refused(admin.write(asked["task"], "/reviews", action="approve"), "conflict")
+
+
+async def test_cancelling_a_parent_passes_the_gates_of_its_subtasks(admin, agent):
+    await configure(admin, allowAgentCancel=True, approvalRequired=["in_progress->canceled"])
+    parent = await agent.create()
+    child = await held(admin, agent, parentId=parent["id"])
+    asked = await agent.move(parent, "canceled")
+    await now_has(admin, child, status="in_progress")
+    await admin.decide(asked["approval"])
+    await now_has(admin, child, status="canceled")
+
+
+async def test_an_agent_cannot_finish_a_task_by_making_it_a_container(admin, agent):
+    task = await admin.create(requiredTools=["gpu"])
+    stray = await agent.create()
+    await agent.edit(stray, parentId=task["id"])
+    await agent.move(await agent.claim(stray), "done")
+    await now_has(admin, task, status="todo", rollUp=False)

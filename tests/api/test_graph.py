@@ -212,3 +212,24 @@ async def test_a_task_is_ready_once_its_time_has_come(app, admin, agent):
     assert await ready(admin) == [task["id"]]
     await now_has(admin, task, version=1)
     has((await agent.claim_next())["task"], id=task["id"])
+
+
+async def test_an_agent_attaches_nothing_to_anothers_task(admin, agent, rival):
+    await refused(rival.edit(await rival.create(), parentId=(await held(admin, agent))["id"]), *DENIED)
+
+
+async def test_a_container_is_not_stuck_when_its_last_open_subtask_leaves(admin):
+    parent, a, b = await family(admin)
+    await admin.move(a, "done")
+    await admin.edit(b, parentId=None)
+    assert (await admin.task(parent))["status"] == "done" or parent["id"] in await ready(admin)
+
+
+async def test_a_resumed_task_still_needs_its_dependencies(admin, agent):
+    task, needed = await held(admin, agent), await admin.create()
+    question = (await agent.write(task, "/comments", kind="question", body="Which?"))["comment"]
+    await depend(agent, task, needed)
+    await admin.write(task, "/comments", kind="answer", body="This", replyTo=question["id"])
+    await now_has(admin, task, status="blocked", blockedReason="dependencies")
+    await admin.move(needed, "done")
+    await now_has(admin, task, status="in_progress")

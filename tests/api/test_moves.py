@@ -154,3 +154,29 @@ async def test_a_humans_start_takes_no_lease_and_reserves(admin, agent):
     await refused(agent.move(task, "todo"), *DENIED)
     assert await agent.claim_next() is None
     has(await task_in(admin, "in_progress", assignee=agent.id), lease=None, assignee=agent.id)
+
+
+async def test_an_agent_cannot_lift_a_humans_block_on_an_ancestor_by_leaving_it(admin, agent):
+    parent = await agent.create(subtasks=[{"title": "Below"}])
+    (child,) = await admin.items("/tasks", parentId=parent["id"])
+    await admin.move(parent, "blocked")
+    await agent.raw("PATCH", f"/tasks/{child['id']}", parentId=None, version=child["version"])
+    assert await ready(admin) == []
+
+
+async def test_a_humans_block_outlasts_a_cancellation_by_an_agent(admin, agent):
+    await configure(admin, allowAgentCancel=True)
+    parent = await agent.create(subtasks=[{"title": "Below"}])
+    (child,) = await admin.items("/tasks", parentId=parent["id"])
+    await admin.move(child, "blocked")
+    for task, to in [(parent, "canceled"), (parent, "todo"), (child, "todo")]:
+        await agent.raw("POST", f"/tasks/{task['id']}/transition", to=to, version=(await admin.task(task))["version"])
+    assert (await admin.task(child))["status"] != "todo"
+
+
+async def test_no_roll_up_finishes_what_a_human_blocked(admin, agent):
+    parent = await admin.create()
+    child = await held(admin, agent, parentId=parent["id"])
+    await admin.move(parent, "blocked")
+    await agent.move(child, "done")
+    await now_has(admin, parent, status="blocked", blockedReason="manual")
