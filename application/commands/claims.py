@@ -49,7 +49,9 @@ async def claim_next(command: ClaimNext, work: UnitOfWork) -> ClaimResult | None
     if waiter:
         waiter.served()
     task = await work.get(Task, found[1].task_id)
-    return await _result(work, task, claims.claim(task, found[1], load, command.lease_ttl))
+    # The caller did not choose this task, so a refusal would keep it from all work behind it.
+    ttl = command.lease_ttl and min(command.lease_ttl, task.policy.lease_ttl or command.lease_ttl)
+    return await _result(work, task, claims.claim(task, found[1], load, ttl))
 
 
 async def _best_open(work: UnitOfWork, wish: Wish) -> tuple[str, Opening] | None:

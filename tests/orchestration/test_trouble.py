@@ -104,6 +104,15 @@ async def test_only_a_humans_block_holds_the_subtasks(crew):
     assert await crew.admin.items("/tasks", ready=True) == []
 
 
+async def test_a_task_that_a_disabled_human_had_started_is_free_again(crew):
+    await crew.admin.project()
+    human, worker, task = await crew.admin.human(), await crew.agent(), await crew.admin.create()
+    await human.move(task, "in_progress")
+    assert await worker.claim_next() is None
+    await crew.admin.post(f"/principals/{human.id}/disable")
+    assert (await worker.claim_next())["task"]["id"] == task["id"]
+
+
 async def test_the_inbox_lists_all_that_waits_for_a_human_oldest_first(crew):
     admin, expected = crew.admin, []
     await admin.project(approvalRequired=["in_progress->canceled"])
