@@ -1,7 +1,7 @@
 """What the next worker needs to know, as Markdown of a bounded size."""
 
 from ..domain import limits
-from ..domain.task.edits import gist
+from ..domain.limits import gist
 from ..domain.task.state import TaskState
 from ..domain.values import BlockedReason, CommentKind, Verdict
 from ..projections import records

@@ -20,6 +20,8 @@ DEPENDENCIES = 1_000
 LABELS = 100
 TOOLS = 100
 BRIEF_BYTES = 8_000
+DEFAULT_MAX_DEPTH = 5
+DEFAULT_MAX_AGENT_LOOPS = 12
 WAIT_SECONDS = 60
 DURATION_MS = 100 * 365 * 86_400_000
 
@@ -33,3 +35,7 @@ def check_bytes(field: str, value: str | bytes, limit: int) -> None:
             field=field,
             limit=limit,
         )
+
+
+def gist(text: str, characters: int = NAME_CHARACTERS) -> str:
+    return text if len(text) <= characters else text[: characters - 1] + "…"

@@ -30,6 +30,11 @@ class Status(StrEnum):
 FINAL = frozenset({Status.DONE, Status.FAILED, Status.CANCELED})
 
 
+def may_stand_under(parent: Status, subtask: Status) -> bool:
+    """Nothing is open under a task that is done or canceled. A task can fail with subtasks open."""
+    return subtask in FINAL or parent not in (Status.DONE, Status.CANCELED)
+
+
 class BlockedReason(StrEnum):
     MANUAL = "manual"
     DEPENDENCIES = "dependencies"

@@ -4,8 +4,8 @@ from collections.abc import Collection
 from typing import cast
 
 from ..domain.instants import Instant
+from ..domain.limits import gist
 from ..domain.queue_item import QueueItemState
-from ..domain.task.edits import gist
 from ..domain.task.state import TaskState
 from ..domain.values import ApprovalAction
 from . import entries, listings, snapshots

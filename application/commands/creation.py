@@ -3,12 +3,13 @@
 from ...domain import instants
 from ...domain.errors import Invalid
 from ...domain.instants import Instant
+from ...domain.limits import DEFAULT_MAX_AGENT_LOOPS, DEFAULT_MAX_DEPTH
 from ...domain.project import ProjectState
 from ...domain.task import edits, fence, planning, readiness, relations
 from ...domain.task.aggregate import Task
 from ...domain.task.events import TaskCreated
 from ...domain.task.fence import Version
-from ...domain.task.state import DEFAULT_MAX_AGENT_LOOPS, DEFAULT_MAX_DEPTH, TaskState
+from ...domain.task.state import TaskState
 from ...domain.values import Role, Scope
 from ...projections import tasks
 from ...projections.views import Items, TaskView

@@ -11,7 +11,7 @@ from ...domain.task.aggregate import Task
 from ...domain.task.events import ArtifactAdded, CommentAdded, TaskUpdated
 from ...domain.task.importing import Namesake
 from ...domain.task.state import TaskState
-from ...domain.values import FINAL, Scope, Status
+from ...domain.values import FINAL, Scope, Status, may_stand_under
 from ...projections import records, sources
 from .. import graph, lookup
 from ..handlers import handler
@@ -96,7 +96,7 @@ def _place(entry: _Entry, parent: _Entry | None) -> TaskState | None:
     if parent is None:
         return None
     status = parent.state.status if parent.state else parent.draft.status
-    if importing.may_stand_under(status, entry.draft.status):
+    if may_stand_under(status, entry.draft.status):
         return parent.state
     entry.warnings.append(f"is open, but its parent is {status} on the board; it arrives without a parent")
     return None

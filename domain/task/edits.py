@@ -73,14 +73,10 @@ def comment(task: Task, kind: CommentKind, body: str, reply_to: str | None) -> t
     added = CommentAdded(occasion.new_id("cmt"), kind, body, reply_to, occasion.now)
     task.record(added)
     if kind is CommentKind.QUESTION and state.status in (Status.TODO, Status.IN_PROGRESS):
-        return added, moves.move(task, Status.INPUT_REQUIRED, gist(body)) if fence.may_edit(task) else None
+        return added, moves.move(task, Status.INPUT_REQUIRED, limits.gist(body)) if fence.may_edit(task) else None
     if kind is CommentKind.ANSWER and state.status is Status.INPUT_REQUIRED:
         to = shifts.resumed_status(task)
         if (state.status, to) in task.policy.gates:
             return added, shifts.request(task, ApprovalAction.TRANSITION, to, None)
         shifts.resume(task)
     return added, None
-
-
-def gist(text: str, characters: int = limits.NAME_CHARACTERS) -> str:
-    return text if len(text) <= characters else text[: characters - 1] + "…"

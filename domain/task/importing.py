@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from ..instants import Instant
-from ..values import FINAL, BlockedReason, Status
+from ..values import BlockedReason, Status
 from . import shifts
 from .aggregate import Task
 from .events import TaskUpdated
@@ -30,11 +30,6 @@ def recognise(
     witnessed = [each for each in namesakes if each.title == title]
     witnessed += [each for each in namesakes if each.task.created_at == moment]
     return next(iter(witnessed or (namesakes if unique and moment is None else ())), None)
-
-
-def may_stand_under(parent: Status, subtask: Status) -> bool:
-    """Nothing is open under a task that is done or canceled. A task can fail with subtasks open."""
-    return subtask in FINAL or parent not in (Status.DONE, Status.CANCELED)
 
 
 def is_incomplete(task: TaskState) -> bool:

@@ -4,6 +4,7 @@ from typing import Any
 
 from ..aggregate import State
 from ..instants import Instant
+from ..limits import DEFAULT_MAX_AGENT_LOOPS, DEFAULT_MAX_DEPTH
 from ..values import (
     FINAL,
     ApprovalAction,
@@ -16,9 +17,6 @@ from ..values import (
     WaitingOn,
     WorkKind,
 )
-
-DEFAULT_MAX_DEPTH = 5
-DEFAULT_MAX_AGENT_LOOPS = 12
 
 
 class Lease(Value, frozen=True):

@@ -7,7 +7,7 @@ from typing import Any
 from ...application.messages.importing import ImportedTask
 from ...domain import limits
 from ...domain.errors import Invalid, Refusal
-from ...domain.task.edits import gist
+from ...domain.limits import gist
 from ..parsing import parse
 
 _NAMED_PLACES = 3

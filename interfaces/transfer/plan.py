@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 
 from ...application.messages.importing import ImportedTask
 from ...domain import limits
-from ...domain.task import importing
-from ...domain.task.state import DEFAULT_MAX_DEPTH
+from ...domain.limits import DEFAULT_MAX_DEPTH
+from ...domain.values import may_stand_under
 from .intake import Intake, Row
 
 
@@ -92,7 +92,7 @@ def _choose_parent(intake: Intake, task: Planned, parents: list[Planned]) -> Non
     for parent in parents:
         if task.parent:
             why = "a task has one parent only"
-        elif not importing.may_stand_under(parent.task.status, task.task.status):
+        elif not may_stand_under(parent.task.status, task.task.status):
             why = f"that task is {parent.task.status} and this one is open"
             task.task.status_message = task.task.status_message or f'Was a subtask of "{parent.task.title}".'
         else:
