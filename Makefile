@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check -c constraints.txt
 
-.PHONY: run demo test check
+.PHONY: run demo test check bench soak
 
 run: .venv/installed
 	@$(BIN)/callboard serve $(ARGS)
@@ -19,6 +19,15 @@ check: .venv/installed-dev
 	$(BIN)/ruff format --check .
 	$(BIN)/pyright
 	$(BIN)/lint-imports --no-logo
+
+bench: .venv/installed-dev
+	@sh tests/system-packages.sh
+	$(PIP) -e '.[dev,bench]'
+	$(BIN)/python -m tests.benchmarks $(ARGS)
+
+soak: .venv/installed-dev
+	@sh tests/system-packages.sh
+	$(BIN)/python -m tests.faults.soak $(ARGS)
 
 $(BIN)/pip:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Callboard needs Python 3.11 or newer: make PYTHON=...")'

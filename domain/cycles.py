@@ -7,16 +7,17 @@ finishes; a start waits for its dependencies' finishes and for its parent's star
 from collections.abc import Iterable, Mapping
 from graphlib import CycleError, TopologicalSorter
 from itertools import groupby
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
-from .task.state import TaskState
+if TYPE_CHECKING:
+    from .task.state import TaskState
 
 T = TypeVar("T")
 Node = tuple[str, bool]
 START, FINISH = False, True
 
 
-def awaited(task: TaskState, side: bool, subtasks: Iterable[str]) -> list[Node]:
+def awaited(task: "TaskState", side: bool, subtasks: Iterable[str]) -> list[Node]:
     """The nodes that one side of a task waits for."""
     if side is FINISH:
         return [(task.id, START), *((id, FINISH) for id in subtasks)]
@@ -24,7 +25,7 @@ def awaited(task: TaskState, side: bool, subtasks: Iterable[str]) -> list[Node]:
     return [*parent, *((edge.depends_on_id, FINISH) for edge in task.dependencies)]
 
 
-def awaiting(task: TaskState, side: bool, listed: Iterable[str]) -> list[Node]:
+def awaiting(task: "TaskState", side: bool, listed: Iterable[str]) -> list[Node]:
     """The nodes that wait for one side of a task. `listed` are its subtasks at the start, else its dependents."""
     if side is START:
         return [(task.id, FINISH), *((id, START) for id in listed)]

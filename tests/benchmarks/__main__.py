@@ -1,0 +1,9 @@
+"""Runs every benchmark in turn, or those that are named. Each has options of its own when it is run alone."""
+
+import subprocess
+import sys
+
+NAMES = ("cycles", "latency", "scale", "upkeep", "routing", "graphs", "overload", "transfer", "web_board", "cli_start")
+
+failed = [name for name in sys.argv[1:] or NAMES if subprocess.call([sys.executable, "-m", f"{__package__}.{name}"])]
+sys.exit(f"These failed: {', '.join(failed)}" if failed else 0)
