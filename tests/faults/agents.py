@@ -10,14 +10,15 @@ from tests.faults.ledger import Promise
 PROJECT = "SOAK"
 LEASE_MS = 1_500
 _SHORT_LEASE_MS = 40
-_DAWDLES, _CLAIMS_BY_ID, _REPEATS = 0.08, 0.1, 0.02
+_DAWDLES, _CLAIMS_BY_ID, _REPEATS = 0.08, 0.15, 0.02
 """The shares of claims whose holder sleeps about as long as its lease lives, of claims by id, and of answered
 requests that are sent again."""
 
 
 class Agent:
-    def __init__(self, name, caller, ledger, random):
-        self._caller, self._ledger, self._random = caller, ledger, random
+    def __init__(self, name, caller, ledger, random, newest):
+        """`newest` has the ids of the last few tasks that any agent made. Claims by id compete for those."""
+        self._caller, self._ledger, self._random, self._newest = caller, ledger, random, newest
         self._keys = (f"{name}-{number}" for number in count())
 
     async def work(self, stop):
@@ -28,13 +29,14 @@ class Agent:
         key = next(self._keys)
         if task := await self._send("/tasks", {"projectId": PROJECT, "title": key}, key, node=node):
             self._ledger.acknowledged["create", task["id"], key] += 1
-        return task
+            self._newest.append(task["id"])
 
     async def _cycle(self):
         random = self._random
-        own = await self.create()
+        await self.create()
         dawdles = random.random() < _DAWDLES
-        path = f"/tasks/{own['id']}/claim" if own and random.random() < _CLAIMS_BY_ID else "/tasks/claim-next"
+        by_id = self._newest and random.random() < _CLAIMS_BY_ID
+        path = f"/tasks/{random.choice(self._newest)}/claim" if by_id else "/tasks/claim-next"
         body = {"leaseTtl": _SHORT_LEASE_MS} if dawdles else {}
         claim = await self._send(path, body, next(self._keys), due=("claim_conflict",))
         if claim is None:

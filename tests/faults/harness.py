@@ -2,10 +2,11 @@
 
 import asyncio
 import time
-from collections import Counter
+from collections import Counter, deque
 from contextlib import AsyncExitStack, closing
 from dataclasses import dataclass, field
 from random import Random
+from uuid import uuid4
 
 import msgspec
 
@@ -69,6 +70,7 @@ class _Trial:
         self.ledger = Ledger()
         self.report = Report(self.ledger.breaches)
         self.last_fault = "no fault"
+        self._newest = deque(maxlen=2)
         self.admin = self._caller("admin", rig.admin_secret)
         self.readers = [
             Reader(rig.nodes, rig.admin_secret, self.ledger, self._random(f"reader {at}"), whim=whim)
@@ -83,15 +85,16 @@ class _Trial:
         return self._stack.enter_context(closing(caller))
 
     def _agent(self, name, secret):
-        return Agent(name, self._caller(name, secret), self.ledger, self._random(name))
+        return Agent(name, self._caller(name, secret), self.ledger, self._random(name), self._newest)
 
     async def _set_up(self, path, **body):
-        """A token's secret is not replayed, so each try has a new key."""
+        """A replay leaves a token's secret out, so that request is made again under a new key."""
 
         async def made():
-            status, answer = await self.admin.post(path, body, time.monotonic_ns())
+            status, answer = await self.admin.post(path, body, uuid4())
             assert status == 200, answer
-            return (found := msgspec.json.decode(answer)).get("secret", True) and found
+            found = msgspec.json.decode(answer)
+            return found if found.get("secret", "") is not None else None
 
         return await until(made, f"{path} answers")
 
