@@ -13,11 +13,18 @@ from .work import UnitOfWork
 _NAMED_IN_MESSAGE = 20
 
 
-async def check_ancestors_open(work: UnitOfWork, parent_id: str | None) -> None:
+async def ancestors(work: UnitOfWork, parent_id: str | None) -> list[TaskState]:
+    """This parent, its parent, and so on."""
+    found: list[TaskState] = []
     while parent_id:
-        ancestor = await work.state(TaskState, parent_id)
+        found.append(await work.state(TaskState, parent_id))
+        parent_id = found[-1].parent_id
+    return found
+
+
+async def check_ancestors_open(work: UnitOfWork, parent_id: str | None) -> None:
+    for ancestor in await ancestors(work, parent_id):
         relations.check_open(ancestor)
-        parent_id = ancestor.parent_id
 
 
 async def levels_below(work: UnitOfWork, task: TaskState) -> list[list[TaskState]]:

@@ -73,7 +73,7 @@ async def _reparent(work: UnitOfWork, task: Task, name: str | None) -> None:
     if (parent and parent.id) == task.state.parent_id:
         return
     levels = await graph.levels_below(work, task.state)
-    relations.reparent(task, parent and parent.state)
+    relations.reparent(task, parent and parent.state, await graph.ancestors(work, task.state.parent_id))
     if parent:
         await graph.check_acyclic(work, [task.id])
         await graph.check_ancestors_open(work, parent.id)

@@ -32,9 +32,13 @@ def is_ready(task: TaskState) -> bool:
     return task.status is Status.TODO and not waiting_on(task)
 
 
+def is_blocked_by_a_human(task: TaskState) -> bool:
+    return task.blocked_reason is BlockedReason.MANUAL and task.stopped
+
+
 def lineage_below(parent: TaskState) -> Lineage:
     """What a parent hands down: its place in the tree, and the nearest hold at or above it."""
-    if parent.blocked_reason is BlockedReason.MANUAL and parent.stopped:
+    if is_blocked_by_a_human(parent):
         hold = WaitingOn(Wait.ANCESTOR_BLOCKED, parent.id)
     elif parent.unfinished():
         hold = WaitingOn(Wait.ANCESTOR_DEPENDENCY, parent.id)

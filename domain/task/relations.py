@@ -5,7 +5,7 @@ from msgspec.structs import replace
 from .. import limits
 from ..errors import Conflict, Forbidden, Invalid
 from ..values import BlockedReason, Completion, Status
-from . import fence, finishing, planning, shifts
+from . import fence, finishing, planning, readiness, shifts
 from .aggregate import Task
 from .events import (
     DependencyAdded,
@@ -67,12 +67,14 @@ def take_subtask(parent: Task, height: int = 0) -> None:
         parent.update(TaskUpdated(roll_up=False))
 
 
-def reparent(task: Task, parent: TaskState | None) -> None:
+def reparent(task: Task, parent: TaskState | None, ancestors: list[TaskState]) -> None:
     state = task.state
     if parent and parent.project_id != state.project_id:
         raise Invalid(f"{parent.key} is in another project; a subtask shares its parent's.", field="parentId")
     if state.parent_id:
         _check_own_edge(task, state.parent_made_by, "parent")
+    if blocked := next(filter(readiness.is_blocked_by_a_human, ancestors), None):
+        task.actor.require_human(f"move a task out from under {blocked.key}, which a human has blocked")
     task.update(TaskUpdated(parent_id=parent and parent.id, parent_made_by=parent and task.actor.id))
 
 

@@ -37,7 +37,7 @@ class Step:
             if check := getattr(self, f"_on_{event['type']}", None):
                 check(event["taskId"], event["data"], event["actor"])
             self.memory.note(event)
-        self._check_versions()
+        self._check_fields()
 
     def _check_fence(self):
         token = self.body.get("leaseToken")
@@ -46,7 +46,7 @@ class Step:
             lease, item = self.before.tasks[id]["lease"], self.before.item(id)
             assert token in (lease and lease["token"], item and item["leaseToken"]), "an old token was accepted"
 
-    def _check_versions(self):
+    def _check_fields(self):
         for id, old in self.before.tasks.items():
             new = self.after.tasks[id]
             if _without_renewal(old) != _without_renewal(new):
@@ -54,6 +54,9 @@ class Step:
             if self.kind is claims.RenewLease or (self.kind is AddComment and self.body["kind"] == "comment"):
                 assert new["version"] == old["version"], "a renewal or a plain comment raised the version"
             if not self.by_human:
+                above = [each["id"] for each in self.before.ancestors(id) if each["blockedReason"] == "manual"]
+                if self.memory.stopped.intersection(above):
+                    assert new["parentId"] == old["parentId"], "an agent took a task out from under a human's block"
                 assert new["maxAgentLoops"] <= old["maxAgentLoops"]
                 assert (old["completionBehavior"], new["completionBehavior"]) != ("needs_review", "auto_done")
 
