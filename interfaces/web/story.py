@@ -6,7 +6,7 @@ from typing import Any, NamedTuple, cast
 
 import msgspec
 
-from ...domain.task.edits import gist
+from ...domain.limits import gist
 from ...domain.values import BlockedReason, Status
 from ...projections.views import HistoryEntry, TaskView
 from . import wording
@@ -26,9 +26,8 @@ _DEEDS = {
     "lease_released": "released it",
     "lease_reclaimed": "took it back from {holder}",
     "deferral_ended": "reached its start time",
-    "move_requested": "held the move for a decision",
-    "request_closed": "closed the request",
-    "review_added": "reviewed it: {action}",
+    "rework_taken": "took up the rework",
+    "review_added": "{verdict}",
     "plan_requested": "asked for a plan",
     "plan_submitted": "submitted a plan",
     "comment_added": "wrote {comment_kind}",
@@ -51,13 +50,12 @@ _DEEDS = {
     "queue_item_offered": "had it offered to {agent}",
     "queue_item_offer_ended": "ended the offer to {agent}",
     "queue_item_fell_back": "passed it to the fallback agent, {agent}",
-    "queue_item_claimed": "took it from the queue",
     "queue_item_requeued": "put it back in the queue",
-    "queue_item_started": "began the queued work",
-    "queue_item_completed": "completed the queued work",
     "queue_item_failed": "ended the queued work as failed",
     "queue_item_canceled": "took it out of the queue",
 }
+# Each of these comes with another event that tells the same.
+_ECHOES = {"move_requested", "request_closed", "queue_item_claimed", "queue_item_started", "queue_item_completed"}
 _COMMENTS = {"question": "a question", "answer": "an answer", "decision": "down a decision"}
 _SAID_ALREADY = {"status", "labels", "holder"}
 _FIELDS = {"parentId": "parent", "dueAt": "due", "agentLoopCount": "rejections", "attempts": "failed attempts"}
@@ -84,7 +82,10 @@ def field_name(field: str) -> str:
     return _FIELDS.get(field) or _CAPITAL.sub(lambda capital: " " + capital[0].lower(), field)
 
 
-def tell(entry: HistoryEntry, name: Names, tasks: Mapping[str, TaskView]) -> Line:
+def tell(entry: HistoryEntry, name: Names, tasks: Mapping[str, TaskView]) -> Line | None:
+    if entry.type in _ECHOES and not entry.changes:
+        return None
+
     def key(id: str | None) -> str:
         return tasks[id].key if id in tasks else "another task"
 
@@ -102,6 +103,8 @@ def tell(entry: HistoryEntry, name: Names, tasks: Mapping[str, TaskView]) -> Lin
                 return wording.moment(given)
             case "blockedReason":
                 return wording.BLOCKS[BlockedReason(given)]
+            case "completionBehavior":
+                return given.replace("_", " ")
             case "requiredTools":
                 return ", ".join(given)
             case _ if isinstance(given, bool):
@@ -128,6 +131,7 @@ def _facts(data: dict[str, Any], name: Names) -> dict[str, str]:
         "holder": name(ended.get("holder")),
         "agent": name(data.get("agentId")),
         "comment_kind": _COMMENTS.get(data.get("kind", ""), "a comment"),
+        "verdict": "approved it in review" if data.get("action") == "approve" else "sent it back in review",
         "closing": "closed" if data.get("closedAs") else "reopened",
         "request": {"plan": "the plan", "claim": "a claim"}.get(data.get("action", ""), f"the move to {target}"),
     }

@@ -57,11 +57,18 @@ class Names:
 
     def __init__(self, known: Iterable[Named]) -> None:
         self._names: dict[str, str] = {}
+        self._places: dict[str, int] = {}
         self.unknown: set[str] = set()
         self.learn(known)
 
     def learn(self, known: Iterable[Named]) -> None:
-        self._names |= {each.id: each.name for each in known}
+        for each in known:
+            self._names[each.id] = each.name
+            self._places.setdefault(each.id, len(self._places))
+
+    def place(self, id: str) -> int:
+        """Neighbours in this order get different colours."""
+        return self._places.get(id, 0)
 
     def __call__(self, id: str | None) -> str:
         if id and id not in self._names:

@@ -11,6 +11,8 @@ from ..graph import Drawing
 from ..visit import Visit
 
 _RECENT_COMMENTS = 100
+_DRAWN_STEPS = 60
+"""A larger plan reads better as a list, and its edges could number half a million."""
 
 
 @dataclass
@@ -39,6 +41,6 @@ async def matter(visit: Visit, task: TaskView) -> Matter:
         found.question = next(questions, None)
     if any(approval.action is ApprovalAction.PLAN for approval in found.approvals):
         found.plan = (await visit.ask(ListPlans, id=task.id, limit=1, newestFirst=True)).items[0]
-        if found.plan.items:
+        if 0 < len(found.plan.items) <= _DRAWN_STEPS:
             found.drawing = graph.draw({at: item.depends_on for at, item in enumerate(found.plan.items)})
     return found

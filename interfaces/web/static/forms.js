@@ -1,7 +1,7 @@
 // Sends forms without leaving the page, so that a refusal loses nothing that was typed.
 
 import { notify } from "./notices.js";
-import { BY_SCRIPT, go, refresh } from "./page.js";
+import { BY_SCRIPT, go } from "./page.js";
 
 const sending = new WeakSet();
 
@@ -18,18 +18,17 @@ async function send(form, submitter) {
   sending.add(form);
   const address = submitter?.getAttribute("formaction") ?? form.getAttribute("action");
   const { ok, message } = await post(address, new URLSearchParams(new FormData(form, submitter)));
+  sending.delete(form);
   notify(message, { refused: !ok });
   if (ok) {
     form.reset();
     form.closest("details[data-fold]")?.removeAttribute("open");
-    form.dispatchEvent(new Event("sent", { bubbles: true }));
   }
   // A decision keeps the version that its reader first saw, until that reader acts on the task.
   for (const version of form.closest("[data-task]")?.querySelectorAll("input[data-keep]") ?? []) {
     version.removeAttribute("data-keep");
   }
-  await (ok && form.dataset.then ? go(form.dataset.then) : refresh({ now: true }));
-  sending.delete(form);
+  go(ok ? form.dataset.then : undefined);
 }
 
 function filter(form) {
@@ -45,6 +44,11 @@ document.addEventListener("submit", (event) => {
   event.preventDefault();
   if (form.matches("[data-filter]")) filter(form);
   else if (!sending.has(form)) send(form, event.submitter);
+});
+
+// The second click of a double click could land on the inbox's next entry, which nobody has read.
+document.addEventListener("click", (event) => {
+  if (event.detail > 1 && event.target.closest("[data-send] button")) event.preventDefault();
 });
 
 let typing;

@@ -1,7 +1,7 @@
 // Keeps the page up to date. A browser allows six connections to a host, so hidden tabs hold no stream, and visible
 // ones share one where the browser has locks (on HTTPS and on localhost).
 
-import { position, refresh, showConnection } from "./page.js";
+import { position, refresh } from "./page.js";
 
 const RETRY_MS = 1000;
 const SILENCE_MS = 35_000; // The server speaks at least every 15 s.
@@ -11,6 +11,10 @@ const tabs = new BroadcastChannel("callboard");
 let streaming = null;
 let latest = null;
 let lost = false;
+
+function showConnection(connected) {
+  document.getElementById("offline").hidden = connected;
+}
 
 // `at` is the log's position, or null while the stream is down.
 function hear(at) {

@@ -4,14 +4,19 @@
 // A form's `id` property is its field of that name, if it has one.
 const idOf = (node) => node.getAttribute?.("id");
 
-export function morph(root, fresh) {
+export function morph(root, fresh, { keepDrafts }) {
   const known = new Map([...root.querySelectorAll("[id]")].map((element) => [idOf(element), element]));
   const focused = document.activeElement;
-  update(root, fresh, known, new Set([...fresh.querySelectorAll("[id]")].map(idOf)));
+  const wanted = new Set([...fresh.querySelectorAll("[id]")].map(idOf));
+  // Text that was typed for something that someone else has settled stays until its writer clears it.
+  const drafts = [...root.querySelectorAll("textarea")].filter(
+    (box) => keepDrafts && box.value !== box.defaultValue && !wanted.has(box.id),
+  );
+  update(root, fresh, known, drafts);
   if (focused !== document.activeElement && focused?.isConnected) focused.focus({ preventScroll: true });
 }
 
-function update(old, fresh, known, wanted) {
+function update(old, fresh, known, drafts) {
   if (old.nodeType !== Node.ELEMENT_NODE) {
     if (old.nodeValue !== fresh.nodeValue) old.nodeValue = fresh.nodeValue;
     return;
@@ -23,22 +28,22 @@ function update(old, fresh, known, wanted) {
     if (value === null) old.removeAttribute(name);
     else old.setAttribute(name, value);
   }
-  updateChildren(old, fresh, known, wanted);
+  updateChildren(old, fresh, known, drafts);
 }
 
-function updateChildren(parent, fresh, known, wanted) {
+function updateChildren(parent, fresh, known, drafts) {
   const unnamed = [...parent.childNodes].filter((node) => !idOf(node));
   const children = [...fresh.childNodes].map((node) => {
     let match = idOf(node) ? known.get(idOf(node)) : take(unnamed, node.nodeName);
     if (match?.nodeName !== node.nodeName || match.contains(parent)) match = null;
-    if (match) update(match, node, known, wanted);
-    else updateChildren((match = node.cloneNode(false)), node, known, wanted);
+    if (match) update(match, node, known, drafts);
+    else updateChildren((match = node.cloneNode(false)), node, known, drafts);
     return match;
   });
   const staying = new Set(children);
   for (const node of [...parent.childNodes]) {
     if (staying.has(node)) continue;
-    if (holdsDraft(node, wanted)) node.classList.add("outdated");
+    if (drafts.some((box) => node.contains(box))) node.classList.add("outdated");
     else node.remove();
   }
   let next = parent.firstChild;
@@ -52,10 +57,4 @@ function updateChildren(parent, fresh, known, wanted) {
 function take(nodes, name) {
   const at = nodes.findIndex((node) => node.nodeName === name);
   return at < 0 ? undefined : nodes.splice(at, 1)[0];
-}
-
-// Text that was typed for something that someone else has settled stays until its writer clears it.
-function holdsDraft(node, wanted) {
-  const boxes = node.querySelectorAll?.("textarea") ?? [];
-  return [...boxes].some((box) => box.value !== box.defaultValue && !wanted.has(box.id));
 }

@@ -4,52 +4,69 @@ import { morph } from "./morph.js";
 
 export const BY_SCRIPT = { "X-Callboard-Script": "1" };
 
-let running = null;
-let again = false;
+const LONGEST_REST_MS = 1000;
+const PATIENCE_MS = 30_000;
+
+let request = null;
+let resting = null;
+let wanted = false;
 let held = false;
-let restUntil = 0;
+let shown;
 
 export const position = () => Number(document.body.dataset.position);
 
-export function showConnection(connected) {
-  document.getElementById("offline").hidden = connected;
+// One request at a time, with a rest in proportion to its cost: a busy board slows the updates, not the browser.
+export function refresh() {
+  wanted = true;
+  if (!request && !resting && !held) load();
 }
 
-// One request at a time, with a rest in proportion to its cost: a busy board slows the updates, not the browser.
-export function refresh({ now = false } = {}) {
-  again = true;
-  if (now) restUntil = 0;
-  return (running ??= (async () => {
-    do {
-      await new Promise((resolve) => setTimeout(resolve, Math.min(restUntil - performance.now(), 1000)));
-      const started = performance.now();
-      again = false;
-      await load().catch(() => document.dispatchEvent(new Event("page:failed")));
-      restUntil = performance.now() + 2 * (performance.now() - started);
-    } while (again && !held);
-    running = null;
-  })());
+// After the reader's own action, an answer that is on its way is too old to show.
+export function go(address = location.href) {
+  history.replaceState(null, "", address);
+  request?.abort();
+  clearTimeout(resting);
+  request = resting = null;
+  refresh();
 }
 
 // While a card is being dragged, nothing moves under the pointer.
 export function hold(holding) {
   held = holding;
-  if (!held && again) refresh();
-}
-
-export function go(address) {
-  history.replaceState(null, "", address);
-  return refresh({ now: true });
+  if (wanted) refresh();
 }
 
 async function load() {
-  const address = location.href;
-  const answer = await fetch(address, { headers: BY_SCRIPT, signal: AbortSignal.timeout(30_000) });
-  if (answer.status === 401) return location.reload();
-  if (answer.status >= 500) throw new Error(answer.statusText);
-  const fresh = new DOMParser().parseFromString(await answer.text(), "text/html");
-  if (held || address !== location.href) return void (again = true);
-  morph(document.getElementById("page"), fresh.getElementById("page"));
+  const own = (request = new AbortController());
+  const started = performance.now();
+  const timeout = setTimeout(() => own.abort(), PATIENCE_MS);
+  wanted = false;
+  const answer = await ask(own.signal);
+  clearTimeout(timeout);
+  if (request !== own) return;
+  request = null;
+  if (answer?.status === 401) return location.reload();
+  const fresh = answer && new DOMParser().parseFromString(answer.html, "text/html");
+  if (!fresh?.getElementById("page")) document.dispatchEvent(new Event("page:failed"));
+  else if (held) wanted = true;
+  else show(fresh);
+  resting = setTimeout(() => {
+    resting = null;
+    if (wanted) refresh();
+  }, Math.min(2 * (performance.now() - started), LONGEST_REST_MS));
+}
+
+async function ask(signal) {
+  try {
+    const answer = await fetch(location.href, { headers: BY_SCRIPT, signal });
+    return { status: answer.status, html: await answer.text() };
+  } catch {
+    return null;
+  }
+}
+
+function show(fresh) {
+  morph(document.getElementById("page"), fresh.getElementById("page"), { keepDrafts: shown === location.href });
   document.title = fresh.title;
   document.body.dataset.position = fresh.body.dataset.position;
   settle();
@@ -59,7 +76,8 @@ async function load() {
 // A page that chose what to show names it in its address, so that an update cannot put something else there.
 function settle() {
   const address = document.querySelector("[data-address]")?.dataset.address;
-  if (address) history.replaceState(null, "", address);
+  if (address && address !== location.pathname + location.search) history.replaceState(null, "", address);
+  shown = location.href;
 }
 
 settle();

@@ -1,0 +1,78 @@
+"""Deciding, in a browser."""
+
+import pytest
+from playwright.async_api import expect
+
+pytestmark = pytest.mark.asyncio(loop_scope="session")
+
+
+def button(page, name):
+    return page.get_by_role("button", name=name, exact=True)
+
+
+async def test_a_decision_is_bound_to_the_version_that_was_first_shown(page, api):
+    await api.project(approvalRequired=["in_review->done"])
+    agent = await api.agent()
+    task = await agent.claim(await api.create())
+    await agent.move(task, "done", message="All green")
+    await page.goto("/inbox")
+    await page.get_by_label("Feedback").fill("Looks right")
+    await agent.write(task, "/artifacts", name="late.txt", mediaType="text/plain", content={"text": "A late change"})
+    await expect(page.get_by_text("A late change")).to_be_visible()
+
+    await button(page, "Approve").click()
+    await expect(page.locator(".notice.refused")).to_contain_text("Look at what changed")
+    await expect(page.locator("input[name=version][data-keep]")).to_have_value(str((await api.task(task))["version"]))
+    assert (await api.task(task))["status"] == "in_review"
+    await button(page, "Approve").click()
+    await expect(page.get_by_text("Nothing waits for you")).to_be_visible()
+    assert (await api.task(task))["status"] == "done"
+    assert (await api.items("/approvals"))[0]["comment"] == "Looks right"
+
+
+async def test_working_through_the_inbox(page, api):
+    await api.project(maxReviewLoops=0)
+    agent, planner = await api.agent(), await api.agent(roles=["planner"])
+    asked = await agent.claim(await api.create("Asked"))
+    await agent.write(asked, "/comments", kind="question", body="Which currency?")
+    planned = await api.create("Planned", autoAssign=True)
+    items = [{"title": "Design"}, {"title": "Build", "dependsOn": [0]}]
+    await planner.write(await planner.claim(planned), "/plans", summary="Two steps", items=items)
+    reviewed = await agent.claim(await api.create("Reviewed"))
+    await agent.move(reviewed, "in_review")
+    await page.goto("/inbox")
+
+    await page.get_by_label("Your answer").fill("Euros")
+    await page.keyboard.press("Control+Enter")
+    await expect(page.get_by_label("The plan as a graph").locator(".node")).to_contain_text(["Design", "Build"])
+    assert (await api.task(asked))["status"] == "in_progress"
+    assert (await api.items(f"/tasks/{asked['id']}/comments"))[-1]["body"] == "Euros"
+
+    await button(page, "Approve").click()
+    await expect(page.get_by_text("The work is ready for review")).to_be_visible()
+    assert len(await api.items("/tasks", parentId=planned["id"])) == 2
+
+    await button(page, "Reject").click()
+    await expect(page.locator(".notice.refused")).to_contain_text("A rejection needs a comment")
+    await page.get_by_label("Feedback").fill("Add a test")
+    await button(page, "Reject").click()
+    await button(page, "Lift the escalation").click()
+    await expect(page.get_by_text("Nothing waits for you")).to_be_visible()
+    assert (await api.task(reviewed))["status"] == "todo"
+
+
+async def test_what_another_settles_is_not_swapped_for_the_next_entry(page, api):
+    await api.project()
+    agent = await api.agent()
+    first, second = [await agent.claim(await api.create(title)) for title in ("First", "Second")]
+    for task in (first, second):
+        await agent.move(task, "in_review")
+    await page.goto("/inbox")
+    await page.get_by_label("Feedback").fill("A long thought")
+    await api.write(first, "/reviews", action="approve")
+    await expect(page.get_by_text("Nothing on this task waits for you now")).to_be_visible()
+    await expect(page.get_by_label("Feedback")).to_have_value("A long thought")
+    await expect(button(page, "Approve")).to_have_count(0)
+    await page.get_by_role("link", name="Go to the next one").click()
+    await expect(page.get_by_role("heading", name="Second")).to_be_visible()
+    await expect(page.get_by_label("Feedback")).to_have_value("")

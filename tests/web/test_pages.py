@@ -1,0 +1,112 @@
+"""Scopes, forms and bad input, over plain HTTP on both databases."""
+
+import re
+from html import unescape
+
+from tests.web.scene import busy_board
+
+PAGES = ["/", "/list", "/inbox", "/inbox?task=PAY-10", "/agents", "/stats", "/settings", "/tasks/PAY-5", "/tasks/PAY-7"]
+
+
+def link(answer, text):
+    return unescape(re.search(rf'href="([^"]+)">{text}</a>', answer.text)[1])
+
+
+async def test_a_reader_sees_no_controls_and_changes_nothing(live, visitor):
+    await busy_board(live)
+    reader = await visitor(await live.human(scopes=["tasks:read"]))
+    for path in PAGES:
+        page = await reader.get(path)
+        assert page.status_code == 200
+        assert not re.search(
+            r"/ui/do/|data-move\b(?!s)|draggable=\"true|/new\b|/edit\b|name=\"task\"|Save settings", page.text
+        ), path
+    for path in ("/tasks/new", "/tasks/PAY-5/edit", "/agents/new", "/projects/new"):
+        assert (await reader.get(path)).status_code == 403
+    assert (await reader.post("/ui/do/comment", id="PAY-5", body="Hello")).status_code == 403
+    assert (await reader.post("/tasks/new", title="New")).status_code == 403
+
+    writer = await visitor(await live.human(scopes=["tasks:read", "tasks:write"]))
+    assert "Approve" not in (await writer.get("/inbox?task=PAY-6")).text
+    assert (await writer.post("/ui/do/review", id="PAY-6", action="approve", version=3)).status_code == 403
+
+
+async def test_a_login_sees_only_the_projects_of_its_token(live, visitor):
+    own, hidden = await live.project("OWN"), await live.project("HID")
+    await live.create("Visible work", projectId=own["id"])
+    await live.move(await live.create("Hidden work", projectId=hidden["id"], labels=["hush"]), "blocked")
+    person = await visitor(await live.human(projectIds=[own["id"]]))
+    for path in ("/", "/list", "/inbox", "/agents", "/stats", "/?q=work"):
+        assert not re.search("Hidden work|HID|hush|inbox-count", (await person.get(path)).text), path
+    for path in ("/tasks/HID-1", "/?project=HID", "/inbox?task=HID-1", "/tasks/HID-1/artifacts/x"):
+        assert (await person.get(path)).status_code == 404
+    everything = (await (await visitor(live)).get("/")).text
+    assert "Visible work" in everything and "Hidden work" in everything
+
+
+async def test_bad_input_gets_a_page_that_names_it(live, visitor):
+    await live.project()
+    await live.create()
+    person = await visitor(live)
+    for path, words in [
+        ("/?todo=many", "todo must be a whole number"),
+        ("/?at=yesterday", "is not a time"),
+        ("/?priority=soon", "priority is not valid"),
+        ("/list?cursor=%21", "cursor is not from this list"),
+        ("/?q=%00", "NUL"),
+        ("/stats?days=0", "days must be one of"),
+        ("/?q=%FF", "must be UTF-8"),
+    ]:
+        answer = await person.get(path)
+        assert (answer.status_code, words in answer.text) == (422, True), path
+    refused = await person.post("/tasks/new", title="Kept title", metadata="{")
+    assert refused.status_code == 422 and "must be a JSON object" in refused.text and "Kept title" in refused.text
+    assert (await person.post("/ui/bulk", status="done")).status_code == 422
+    assert (await person.post("/settings", id="API", name="API", leaseTtl="inf")).status_code == 422
+    assert (await person.post("/ui/do/nothing")).status_code == 404
+
+
+async def test_each_list_of_a_task_pages_on_its_own(live, visitor):
+    await live.project()
+    task = await live.create(subtasks=[{"title": f"Part {n:02}"} for n in range(22)])
+    for n in range(22):
+        await live.post("/tasks/API-1/comments", body=f"Remark {n:02}")
+    person = await visitor(live)
+    first = await person.get(f"/tasks/{task['id']}")
+    assert "Remark 21" in first.text and "Remark 01" not in first.text and "Part 21" not in first.text
+    older = await person.get(link(first, "Older"))
+    assert "Remark 01" in older.text and "Remark 21" not in older.text and "Part 00" in older.text
+    more = await person.get(link(older, "More"))
+    assert "Remark 01" in more.text and "Part 21" in more.text and "Part 00" not in more.text
+
+    board = await person.get("/")
+    assert board.text.count('class="card"') == 20
+    assert (await person.get(link(board, "Show more"))).text.count('class="card"') == 23
+
+
+async def test_an_artifact_is_served_as_plain_text_whatever_its_type(live, visitor):
+    await live.project()
+    await live.create()
+    text = "<script>alert(1)</script>" + "x" * 20_000
+    await live.post("/tasks/API-1/artifacts", name="report", mediaType="text/html", content={"text": text})
+    person = await visitor(live)
+    whole = await person.get(link(await person.get("/tasks/API-1"), "This is only the start. Open all of it"))
+    assert (whole.text, whole.headers["content-type"]) == (text, "text/plain; charset=utf-8")
+    assert whole.headers["x-content-type-options"] == "nosniff"
+
+
+async def test_a_plan_too_large_to_draw_is_listed(live, visitor):
+    await live.project()
+    items = [{"title": f"Step {n}", "dependsOn": [n - 1, n // 2] if n > 2 else []} for n in range(1_000)]
+    await live.write(await live.create(), "/plans", summary="Many", items=items)
+    page = (await (await visitor(live)).get("/inbox")).text
+    assert "Step 999" in page and "Approve" in page and 'class="edge"' not in page
+
+
+async def test_a_form_that_is_sent_twice_makes_one_task(live, visitor):
+    await live.project()
+    person = await visitor(live)
+    form = person.fields(await person.get("/tasks/new"))
+    for _ in range(2):
+        assert (await person.post("/tasks/new", **form, title="Once")).headers["location"] == "/tasks/API-1"
+    assert len(await live.items("/tasks")) == 1
