@@ -23,6 +23,7 @@ Connection = Any
 _TYPES: dict[type, str] = {str: "TEXT", int: "INTEGER", bytes: "BLOB"}
 _LOCK_SECONDS = 15
 _ON_LOOP_SECONDS = 0.01
+_STEPS_BETWEEN_LOOKS = 20_000
 _POLL_SECONDS = 0.1
 _IDLE_READERS = 8
 _OUTAGES = (
@@ -92,8 +93,11 @@ class _Reader:
     """Reads on the event loop, where a seek takes microseconds, and moves to a thread if that takes long."""
 
     def __init__(self, path: Path) -> None:
-        self.connection = _connect(path)
-        self.connection.pragma("query_only", True)
+        try:
+            self.connection = _connect(path)
+            self.connection.pragma("query_only", True)
+        except _OUTAGES as error:
+            raise StoreDown(error) from error
         self.in_thread = False
         self._deadline = 0.0
 
@@ -102,10 +106,13 @@ class _Reader:
 
     async def fetch(self, sql: str, *args: Any) -> Sequence[Row]:
         self._deadline = time.monotonic() + _ON_LOOP_SECONDS
-        self.connection.set_progress_handler(self._is_late, 20_000)
-        with suppress(apsw.InterruptError):
-            return _run(self.connection, sql, args)
-        self.connection.set_progress_handler(None)
+        self.connection.set_progress_handler(self._is_late, _STEPS_BETWEEN_LOOKS)
+        try:
+            with suppress(apsw.InterruptError):
+                return _run(self.connection, sql, args)
+        finally:
+            # SQLite counts steps over all runs of a statement, so even a BEGIN would meet a past deadline at last.
+            self.connection.set_progress_handler(None)
         self.in_thread = True
         rows = await asyncio.to_thread(_run, self.connection, sql, args)
         self.in_thread = False
@@ -226,8 +233,7 @@ class SqliteStore:
             try:
                 yield reader
             finally:
-                if not reader.in_thread:
-                    reader.connection.set_progress_handler(None)
+                if not reader.in_thread and reader.connection.in_transaction:
                     reader.connection.execute("ROLLBACK")
 
     async def containing(self, table: Table, beginnings: Sequence[str], workspace_id: str, limit: int) -> list[str]:

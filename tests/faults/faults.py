@@ -95,6 +95,14 @@ async def cut_connections(scene):
     scene.rig.proxies[scene.victim()].cut()
 
 
+async def drop_packets(scene):
+    """A node's connections carry nothing, in the middle of a transaction, and are reset only later."""
+    proxy = scene.rig.proxies[scene.victim()]
+    await proxy.intercept(lambda link, _: link.locks, lambda _: proxy.silence())
+    await scene.linger()
+    proxy.cut()
+
+
 async def cut_listener(scene):
     """First its notices vanish, and then the node learns of it."""
     proxy = scene.rig.proxies[scene.victim()]
@@ -170,6 +178,7 @@ FAULTS = {
         freeze_lock_holder,
         restart_postgres,
         cut_connections,
+        drop_packets,
         cut_listener,
         lose_commit_answer,
         *[fill_postgres_disk] * _LINUX,

@@ -30,6 +30,8 @@ class Plan:
     faults: int
     commands: int
     agents: int = 12
+    nodes: int | None = None
+    """By default one on SQLite, and two on PostgreSQL."""
     moment: float = 0.2
     """Seconds; see `Scene.moment`."""
     durable: bool = False
@@ -50,7 +52,11 @@ class Report:
 
 async def run(plan, tell=lambda line: None):
     started = time.monotonic()
-    async with open_rig(plan.engine, durable=plan.durable, without=plan.without) as rig, AsyncExitStack() as stack:
+    nodes = plan.nodes or (2 if plan.engine == "postgres" else 1)
+    async with (
+        open_rig(plan.engine, nodes, durable=plan.durable, without=plan.without) as rig,
+        AsyncExitStack() as stack,
+    ):
         trial = _Trial(plan, rig, stack, tell)
         try:
             await trial.load()

@@ -1,4 +1,4 @@
-"""The board under test: one node on SQLite, or two on a PostgreSQL cluster of their own."""
+"""The board under test: nodes on one SQLite file, or on a PostgreSQL cluster of their own."""
 
 import asyncio
 import tempfile
@@ -11,8 +11,6 @@ from tests.faults.processes import Node, Process, admin_secret, start_together
 from tests.faults.proxy import Proxy
 from tests.support.boards import Place
 from tests.support.postgres import Cluster
-
-_POSTGRES_NODES = 2
 
 
 @dataclass
@@ -33,17 +31,17 @@ class Rig:
 
 
 @asynccontextmanager
-async def open_rig(engine, *, durable, without):
+async def open_rig(engine, count, *, durable, without):
     async with AsyncExitStack() as stack:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="callboard-faults-")))
         place, cluster, proxies = Place(folder / "data", None), None, []
         if engine == "postgres":
             cluster = await asyncio.to_thread(stack.enter_context, Cluster(durable=durable))
             place.db = await asyncio.to_thread(cluster.new_database)
-            proxies = [await stack.enter_async_context(Proxy(place.db)) for _ in range(_POSTGRES_NODES)]
+            proxies = [await stack.enter_async_context(Proxy(place.db)) for _ in range(count)]
         skew_file = folder / "skew"
         skew_file.write_bytes(bytes(16))
-        flags = [["--data", str(place.data), "--db", proxy.url] for proxy in proxies] or [place.flags()]
+        flags = [["--data", str(place.data), "--db", proxy.url] for proxy in proxies] or [place.flags()] * count
         nodes = [Node(folder, each, skew_file=skew_file, without=without) for each in flags]
         for node in nodes:
             stack.callback(node.kill)

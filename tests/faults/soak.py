@@ -44,12 +44,13 @@ def _print(engine, report):
 @click.option("--faults", type=click.IntRange(0), default=200, help="In all, shared among the engines.")
 @click.option("--commands", type=click.IntRange(1), default=500_000, help="At least so many, in all.")
 @click.option("--agents", type=click.IntRange(2), default=64, help="For each engine.")
+@click.option("--nodes", type=click.IntRange(2), help="For each engine.  [default: 1 on SQLite, 2 on PostgreSQL]")
 @click.option("--without", type=click.Choice(SAFEGUARDS), help="Take this out of the servers, to see the run fail.")
-def soak(engines, seed, faults, commands, agents, without):
+def soak(engines, seed, faults, commands, agents, nodes, without):
     """Load a board of each engine, side by side, break it again and again, and check that nothing was lost."""
     shares = (ceil(faults / len(engines)), ceil(commands / len(engines)))
     plans = [
-        harness.Plan(engine, seed, FAULTS[engine], *shares, agents, moment=1, durable=True, without=without)
+        harness.Plan(engine, seed, FAULTS[engine], *shares, agents, nodes, moment=1, durable=True, without=without)
         for engine in engines
     ]
     with ProcessPoolExecutor(len(plans), multiprocessing.get_context("spawn")) as pool:
