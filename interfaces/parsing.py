@@ -10,13 +10,15 @@ import msgspec
 from msgspec import inspect
 
 from ..application.messages.base import Input
-from ..domain.errors import Invalid
+from ..domain import limits
+from ..domain.errors import Invalid, TooLarge
 
 M = TypeVar("M", bound=Input)
 
 _NUL = re.compile(rb"(?<!\\)(?:\\\\)*\\u0000")
 _PROBLEM = re.compile(r"(.*?)(?: - at `\$\.?([^`]*)`)?", re.DOTALL)
 _NAMED_FIELD = re.compile(r"Object (contains unknown|missing required) field `(.*)`", re.DOTALL)
+_NOT_MARKS = bytes(set(range(256)) - set(b'"[{'))
 _NUMBER = re.compile(r"-?\d{1,30}(\.\d{1,30})?", re.ASCII)
 
 
@@ -40,7 +42,18 @@ def choices(info: inspect.Type) -> list[str]:
     return [str(value) for value in info.values] if isinstance(info, inspect.LiteralType) else []
 
 
+def _check_containers(body: bytes) -> None:
+    """Before decoding, which turns the two bytes of `[]` into sixty and a short subtask into a thousand."""
+    limit = limits.REQUEST_CONTAINERS
+    if body.count(b"{") + body.count(b"[") > limit:
+        # With the escapes gone, the pieces between quotes are outside and inside strings by turns.
+        marks = body.replace(b"\\\\", b"").replace(b'\\"', b"").translate(None, _NOT_MARKS).replace(b'""', b"")
+        if sum(map(len, marks.split(b'"')[::2])) > limit:
+            raise TooLarge(f"The body has more than {limit:,} objects and arrays. Send less at once.", limit=limit)
+
+
 def json_object(body: bytes) -> dict[str, Any]:
+    _check_containers(body)
     try:
         return msgspec.json.decode(body, type=dict[str, Any]) if body.strip() else {}
     except RecursionError:

@@ -18,7 +18,7 @@ from ...projections.views import (
 )
 from .access import Tools
 from .base import Command, Input, Paged, Query, Ref, TaskCommand, TaskRecords, check_texts, not_blank
-from .tasks import Priority
+from .tasks import Priority, check_relations
 
 Order = Annotated[int, Meta(ge=-(2**31), lt=2**31)]
 
@@ -76,6 +76,7 @@ class SubmitPlan(TaskCommand[TaskResult], kw_only=True):
 
     def __post_init__(self) -> None:
         check_texts(summary=self.summary)
+        check_relations(sum(len(item.depends_on) for item in self.items))
 
 
 class GetApproval(Query[ApprovalView], kw_only=True):

@@ -100,16 +100,28 @@ class NewTask(Input, kw_only=True):
         _check_fields(self)
 
 
-def _check_count(subtasks: list[NewTask]) -> None:
-    count = 0
-    while subtasks:
-        count += len(subtasks)
-        subtasks = [below for task in subtasks for below in task.subtasks]
-    if count > limits.BATCH:
+def check_relations(count: int) -> None:
+    """Each is an event, and the limits of single tasks would let one call stall the board with a million."""
+    if count > limits.RELATIONS:
         raise Invalid(
-            f"One call takes at most {limits.BATCH:,} tasks and subtasks, not {count:,}. Split it.",
+            f"One call takes at most {limits.RELATIONS:,} dependencies, links and different labels in all, not "
+            f"{count:,}. Split it.",
+            limit=limits.RELATIONS,
+        )
+
+
+def _check_count(subtasks: list[NewTask]) -> None:
+    tasks: list[NewTask] = []
+    while subtasks:
+        tasks += subtasks
+        subtasks = [below for task in subtasks for below in task.subtasks]
+    if len(tasks) > limits.BATCH:
+        raise Invalid(
+            f"One call takes at most {limits.BATCH:,} tasks and subtasks, not {len(tasks):,}. Split it.",
             limit=limits.BATCH,
         )
+    labels = {label for task in tasks for label in task.labels}
+    check_relations(len(labels) + sum(len(task.depends_on) + len(task.links) for task in tasks))
 
 
 class CreateTask(NewTask, Command[TaskView], kw_only=True):
@@ -120,7 +132,8 @@ class CreateTask(NewTask, Command[TaskView], kw_only=True):
 
     def __post_init__(self) -> None:
         _check_fields(self)
-        _check_count(self.subtasks)
+        if self.subtasks:
+            _check_count(self.subtasks)
 
 
 class CreateTasks(Command[Items[TaskView]], kw_only=True):

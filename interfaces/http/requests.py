@@ -1,20 +1,23 @@
 """From an HTTP request to a caller and a message."""
 
+import asyncio
 import re
+from collections.abc import Callable
 from typing import Any, TypeVar
 from urllib.parse import parse_qsl
 
-from litestar.types import Receive, Scope
+from litestar.types import Receive, ReceiveMessage, Scope
 
 from ...application.messages.base import Message
 from ...domain import limits
-from ...domain.errors import Invalid, TooLarge
+from ...domain.errors import Invalid, TooLarge, Unavailable
 from .. import parsing
 
 M = TypeVar("M", bound=Message[Any])
 
 Headers = dict[bytes, bytes]
 
+_STALL_SECONDS = 30
 _VERSION = re.compile(rb'(\d{1,18})|(?:W/)?"(\d{1,18})"')
 
 
@@ -36,24 +39,43 @@ def expected_version(headers: Headers) -> int | None:
     raise Invalid('If-Match must be the version of the task, as in 3 or "3".', field="If-Match")
 
 
+def content_length(headers: Headers) -> int:
+    # The parser lets any number of leading zeros through, and `int` refuses thousands of digits.
+    return int(headers.get(b"content-length", b"").lstrip(b"0") or 0)
+
+
 def too_large(limit: int) -> TooLarge:
     return TooLarge(f"The request body is over the limit of {limit // limits.MIB} MiB. Send less at once.", limit=limit)
 
 
-async def body(headers: Headers, receive: Receive, limit: int = limits.REQUEST_BYTES) -> bytes:
-    if int(headers.get(b"content-length", 0)) > limit:
+async def body(
+    headers: Headers, receive: Receive, limit: int = limits.REQUEST_BYTES, grow: Callable[[int], None] | None = None
+) -> bytes:
+    """`grow` is told the size so far, and may refuse it."""
+    if content_length(headers) > limit:
         raise too_large(limit)
     chunks: list[bytes] = []
     size, more = 0, True
     while more:
-        event = await receive()
+        # Only a body with a share of the budget is timed: a sender that has vanished must not keep that share.
+        event = await (_in_time(receive) if grow else receive())
         if event["type"] != "http.request":
             raise Invalid("The connection closed before the whole body had arrived.")
         chunks.append(event.get("body", b""))
         size, more = size + len(chunks[-1]), event.get("more_body", False)
         if size > limit:
             raise too_large(limit)
+        if grow:
+            grow(size)
     return b"".join(chunks)
+
+
+async def _in_time(receive: Receive) -> ReceiveMessage:
+    try:
+        async with asyncio.timeout(_STALL_SECONDS):
+            return await receive()
+    except TimeoutError:
+        raise Unavailable(f"No more of the body came for {_STALL_SECONDS} seconds. Send it again.") from None
 
 
 async def hang_up(receive: Receive) -> None:

@@ -1,0 +1,103 @@
+"""The longest dependency chain and the largest trees. The longest call is how long other writes would wait."""
+
+import asyncio
+import time
+from contextlib import asynccontextmanager
+from itertools import pairwise
+
+import httpx
+
+from tests.benchmarks import stage
+from tests.robustness import graphs
+from tests.support.api import Api, refusal
+from tests.support.servers import Server
+
+
+class Timed(Api):
+    longest = 0.0
+
+    async def raw(self, method, path, /, **fields):
+        started = time.monotonic()
+        response = await super().raw(method, path, **fields)
+        self.longest = max(self.longest, time.monotonic() - started)
+        return response
+
+    @asynccontextmanager
+    async def step(self, name):
+        self.longest, started = 0.0, time.monotonic()
+        yield
+        stage.show(
+            f"{self.engine}: {name}", self.longest, "s", f"longest call; {time.monotonic() - started:.1f} s in all"
+        )
+
+
+async def chain(admin, size):
+    async with admin.step("chain, grown at its end"):
+        late = await graphs.grow_at_end(admin, size // 2)
+    async with admin.step("chain, grown at its start"):
+        early = await graphs.grow_at_start(admin, size - size // 2)
+    async with admin.step("chain, joined in the middle"):
+        await graphs.depend(admin, late[0], early[-1])
+    async with admin.step("chain, refused as a cycle"):
+        assert (await refusal(graphs.depend(admin, early[0], late[-1]))).code == "cycle"
+    tasks = {task["id"]: task for task in await admin.items("/tasks")}
+    async with admin.step("chain, finished in batches"):
+        await graphs.finish(admin, [tasks[id] for id in early + late])
+
+
+async def edges(admin, size):
+    ids = await graphs.create(admin, [{"title": "Step"}] * size)
+    pairs = list(pairwise(ids))
+    for name, part in (("end", pairs[size // 2 :]), ("start", pairs[: size // 2][::-1][1:])):
+        async with admin.step(f"chain, an edge at a time at its {name}"):
+            for earlier, later in part:
+                await graphs.depend(admin, later, earlier)
+
+
+async def wide(admin, size):
+    async with admin.step("wide tree, built"):
+        root = await admin.get(f"/tasks/{(await graphs.wide_tree(admin, size))[0]}")
+    await _block_and_cancel(admin, "wide", root)
+
+
+async def deep(admin, size):
+    async with admin.step("deep tree, built"):
+        root, _ = await graphs.deep_tree(admin, size)
+    await _block_and_cancel(admin, "deep", root)
+
+
+async def _block_and_cancel(admin, shape, root):
+    for to in ("blocked", "canceled"):
+        async with admin.step(f"{shape} tree, {to}"):
+            await admin.move(root, to)
+
+
+async def roll_up(admin, size):
+    _, leaf = await graphs.deep_tree(admin, size)
+    async with admin.step("deep tree, finished from its leaf"):
+        await admin.move(leaf, "done")
+
+
+SHAPES = {each.__name__: each for each in (chain, edges, wide, deep, roll_up)}
+
+
+async def measure(engine, server, shape, size):
+    async with httpx.AsyncClient(base_url=server.url, timeout=600) as http:
+        admin = Timed(http, server.admin_secret)
+        admin.engine = engine
+        (project,) = await admin.items("/projects")
+        await admin.patch(f"/projects/{project['id']}", settings={})
+        await SHAPES[shape](admin, size)
+
+
+def main():
+    given = stage.arguments(__doc__, size=graphs.SIZE, shapes=list(SHAPES))
+    for engine in given.engines:
+        with stage.places(engine) as new_place:
+            for shape in given.shapes:
+                with Server(new_place()) as server:
+                    asyncio.run(measure(engine, server, shape, given.size))
+
+
+if __name__ == "__main__":
+    main()
