@@ -8,7 +8,9 @@ from litestar.types import Receive, Scope, Send
 from .responses import Reply
 
 _MEDIA_TYPES = {"css": "text/css", "js": "text/javascript", "svg": "image/svg+xml"}
-_FILES = {each.name: each.read_bytes() for each in (files(__package__) / "static").iterdir() if each.is_file()}
+_FILES = {
+    each.name: each.read_bytes() for each in (files(__name__.rpartition(".")[0]) / "static").iterdir() if each.is_file()
+}
 
 EDITION = sha256(b"".join(content for _, content in sorted(_FILES.items()))).hexdigest()[:12]
 

@@ -26,7 +26,8 @@ _TEMPLATES = Environment(
     lstrip_blocks=True,
     auto_reload=False,
 )
-_TEMPLATES.filters |= {"markdown": markdown.render, "web_address": markdown.is_web_address, "json": fields.as_json}
+_FILTERS: dict[str, Any] = {"markdown": markdown.render, "web_address": markdown.is_web_address, "json": fields.as_json}
+_TEMPLATES.filters.update(_FILTERS)
 _SHARED: dict[str, Any] = {
     "static": f"/ui/static/{assets.EDITION}",
     "words": wording,
@@ -56,13 +57,13 @@ async def page(visit: Visit, template: str, status: int = 200, /, **context: Any
         return allowed_from(source, human=not actor.is_agent) if Scope.WRITE in actor.scopes else ()
 
     people = (await visit.ask(GetNames)).items
-    names = Names(people)
+    names, projects = Names(people), await visit.projects()
     frame = {
         "actor": actor,
         "may": {scope.name.lower(): scope in actor.scopes for scope in Scope},
         "moves": moves,
-        "projects": await visit.projects(),
-        "project": None,
+        "projects": projects,
+        "project": projects[0] if len(projects) == 1 else None,
         "waiting": await visit.ask(CountInbox),
         "people": [each for each in people if not each.disabled],
         "name": names,
@@ -76,9 +77,9 @@ async def page(visit: Visit, template: str, status: int = 200, /, **context: Any
         "still": False,
     }
     # In a thread, as a long Markdown text would hold up every other request.
-    render = partial(asyncio.to_thread, bare, template, status, **(frame | context))
-    reply = await render()
+    render = partial(bare, template, status, **(frame | context))
+    reply = await asyncio.to_thread(render)
     if names.unknown:
         names.learn((await visit.ask(GetNames, ids=list(names.unknown))).items)
-        reply = await render()
+        reply = await asyncio.to_thread(render)
     return reply

@@ -87,7 +87,7 @@ def tell(entry: HistoryEntry, name: Names, tasks: Mapping[str, TaskView]) -> Lin
         return None
 
     def key(id: str | None) -> str:
-        return tasks[id].key if id in tasks else "another task"
+        return tasks[id].key if id and id in tasks else "another task"
 
     def value(field: str, given: Any) -> str:
         if given in (None, "", [], (), {}):

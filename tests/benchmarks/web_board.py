@@ -32,7 +32,9 @@ WORDS = ["invoice", "login", "export", "search", "webhook", "billing", "report"]
 WATCH = """() => {
   window.seen = {};
   window.longest = 0;
-  document.addEventListener("page:updated", () => (seen[document.querySelector(".card .title").textContent] ??= Date.now()));
+  document.addEventListener("page:updated", () => {
+    seen[document.querySelector(".card .title").textContent] ??= Date.now();
+  });
   new PerformanceObserver((list) => list.getEntries().forEach((task) => (longest = Math.max(longest, task.duration))))
     .observe({ type: "longtask" });
 }"""

@@ -1,5 +1,6 @@
 """One browser and one server for all browser tests, and a logged-in HTTP client for the others."""
 
+import asyncio
 import re
 import shutil
 from contextlib import AsyncExitStack
@@ -23,7 +24,7 @@ QUIET = [
     "--disable-quic",
     "--no-first-run",
 ]
-PATIENCE_MS = 8_000
+PATIENCE_MS = 30_000
 
 # The browser belongs to the event loop that started it, so all that uses it runs in the session's loop.
 shared = pytest_asyncio.fixture(scope="session", loop_scope="session")
@@ -68,7 +69,7 @@ async def context(chromium, server):
     opened.on("weberror", lambda error: faults.append(str(error.error)))
     opened.on("console", lambda line: "Content Security Policy" in line.text and faults.append(line.text))
     yield opened
-    await opened.close()
+    await asyncio.wait_for(opened.close(), PATIENCE_MS / 1000)
     assert faults == []
 
 

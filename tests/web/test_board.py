@@ -122,7 +122,9 @@ async def test_more_tabs_than_connections_stay_live_until_the_token_ends(context
     for tab in tabs:
         await expect(tab.get_by_text("For every tab")).to_be_visible()
     await api.post(f"/tokens/{human.token_id}/revoke")
-    await expect(tabs[-1].get_by_label("Token")).to_be_visible()
+    for tab in tabs:
+        await expect(tab.get_by_label("Token")).to_be_visible()
+        await tab.wait_for_load_state()
 
 
 async def test_several_tasks_are_changed_at_once(page, api):

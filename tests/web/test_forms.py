@@ -92,6 +92,20 @@ async def test_a_conflicting_edit_keeps_what_was_typed_and_what_the_other_change
     assert saved["priority"] == 7 and {name: saved[name] for name in kept} == kept
 
 
+async def test_a_form_outlives_its_login(page, api):
+    await api.project()
+    await page.goto("/tasks/new")
+    await fill(page, {"Title": "Typed at length"})
+    await page.context.clear_cookies()
+    await api.create("An event")
+    await expect(page.get_by_text("You are logged out")).to_be_visible()
+    await page.request.post("/ui/login", form={"token": api.secret}, max_redirects=0)
+    await api.move(await api.create("Another"), "blocked")
+    await expect(page.locator("#inbox-count")).to_have_text("1")
+    await page.get_by_role("button", name="Create task").click()
+    await expect(page.get_by_role("heading", level=1)).to_have_text("Typed at length")
+
+
 async def test_the_controls_of_a_task(page, api):
     await api.project()
     agent = await api.agent("builder")

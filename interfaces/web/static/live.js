@@ -21,8 +21,10 @@ function hear(at) {
   const wasLost = lost;
   lost = at === null;
   showConnection(!lost);
+  // The past does not change, and replaying it costs more than reading the present.
+  const behind = at > position() && !document.getElementById("past");
   // After a loss the page asks too: that is how it learns that its login has ended.
-  if (!document.hidden && (lost || wasLost || at > position())) refresh();
+  if (!document.hidden && (lost || wasLost || behind)) refresh();
 }
 
 function tell(at) {

@@ -1,6 +1,7 @@
 // Asks the server for this page again, and shows the answer.
 
 import { morph } from "./morph.js";
+import { notify } from "./notices.js";
 
 export const BY_SCRIPT = { "X-Callboard-Script": "1" };
 
@@ -45,7 +46,7 @@ async function load() {
   clearTimeout(timeout);
   if (request !== own) return;
   request = null;
-  if (answer?.status === 401) return location.reload();
+  if (answer?.status === 401) return loggedOut();
   const fresh = answer && new DOMParser().parseFromString(answer.html, "text/html");
   if (!fresh?.getElementById("page")) document.dispatchEvent(new Event("page:failed"));
   else if (held) wanted = true;
@@ -65,7 +66,15 @@ async function ask(signal) {
   }
 }
 
+// A page with a long form stays, so that what was typed can be sent after logging in again.
+function loggedOut() {
+  if (!document.querySelector("main[data-keep]")) return location.reload();
+  notify("You are logged out. Log in again in another tab, then go on here.", { refused: true });
+}
+
 function show(fresh) {
+  const { value } = fresh.querySelector("[name=csrf]");
+  for (const token of document.querySelectorAll("[name=csrf]")) token.value = value;
   morph(document.getElementById("page"), fresh.getElementById("page"), { keepDrafts: shown === location.href });
   document.title = fresh.title;
   document.body.dataset.position = fresh.body.dataset.position;
