@@ -1,4 +1,4 @@
-"""Bounds the large request bodies that are in this process's memory at once."""
+"""Bounds the large requests and answers that are in this process's memory at once."""
 
 from collections import Counter
 from collections.abc import Callable, Generator
@@ -7,12 +7,15 @@ from contextlib import AbstractContextManager, contextmanager, nullcontext
 from ...domain import limits
 from ...domain.errors import Unavailable
 from .requests import Headers, content_length
+from .responses import LARGE
 
 _SMALL = 16 * limits.KIB
 _ALL_TOKENS = 4 * limits.REQUEST_BYTES
 _ONE_TOKEN = 2 * limits.REQUEST_BYTES
+_UNREAD = 8 * limits.PAGE_BYTES
 
 _held: Counter[str] = Counter()
+_unread: Counter[str] = Counter()
 _FREE = nullcontext()
 
 
@@ -45,3 +48,21 @@ def _hold(token_id: str, size: int) -> Generator[Callable[[int], None]]:
         _held[token_id] -= share
         if not _held[token_id]:
             del _held[token_id]
+
+
+def answering(token_id: str, size: int) -> AbstractContextManager[None]:
+    """Until the caller has taken a read's answer. No total is set, as callers that never read would use it up."""
+    return _answer(token_id, size) if size > LARGE else _FREE
+
+
+@contextmanager
+def _answer(token_id: str, size: int) -> Generator[None]:
+    if _unread[token_id] >= _UNREAD:
+        raise Unavailable("This token has too many large answers that it has not read. Read those, then retry.")
+    _unread[token_id] += size
+    try:
+        yield
+    finally:
+        _unread[token_id] -= size
+        if not _unread[token_id]:
+            del _unread[token_id]

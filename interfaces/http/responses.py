@@ -7,10 +7,13 @@ import msgspec
 import structlog
 from litestar.types import Receive, Scope, Send
 
+from ...domain import limits
 from ...domain.errors import Refusal, Unauthorized, Unavailable
 from ...projections.views import ErrorBody, ErrorView
 
 Header = tuple[bytes, bytes]
+
+LARGE = 64 * limits.KIB
 
 _JSON = (b"content-type", b"application/json")
 _NO_STORE = (b"cache-control", b"no-store")
@@ -29,7 +32,11 @@ class Json:
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         await send({"type": "http.response.start", "status": self.status, "headers": self.headers})
-        await send({"type": "http.response.body", "body": self.body, "more_body": False})
+        large = len(self.body) > LARGE
+        await send({"type": "http.response.body", "body": self.body, "more_body": large})
+        if large:
+            # The server lets this through once its buffer has drained, so returning means that the memory is free.
+            await send({"type": "http.response.body", "body": b"", "more_body": False})
 
 
 def etag(version: int | None) -> list[Header]:

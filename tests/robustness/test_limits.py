@@ -2,7 +2,7 @@
 
 import asyncio
 import json
-from contextlib import suppress
+from contextlib import ExitStack, closing, suppress
 
 import pytest
 
@@ -157,6 +157,20 @@ async def test_headers_have_a_limit_before_any_token_is_checked(capped_server):
     start, filler = b"GET /healthz HTTP/1.1\r\nhost: board\r\n", b"x-filler: %b\r\n" % (b"x" * 32_000)
     assert b" 200 " in await exchange(capped_server, start, filler * 3, b"\r\n")
     assert await exchange(capped_server, start, *[filler] * 64, b"\r\n") in (b"HTTP/1.1 400 Bad Request\r\n", b"")
+
+
+async def test_pages_that_a_token_never_reads_do_not_pile_up(capped, capped_server):
+    await graphs.create(capped, drafts(32, description=" " * limits.TEXT_BYTES))
+    reader = await capped.agent()
+    request = f"GET /v1/tasks HTTP/1.1\r\nhost: board\r\nauthorization: Bearer {reader.secret}\r\n\r\n".encode()
+    statuses = []
+    with ExitStack() as unread:
+        for _ in range(12):
+            answer, writer = await asyncio.open_connection("127.0.0.1", capped_server.port)
+            unread.enter_context(closing(writer)).write(request)
+            statuses.append(int((await answer.readline()).split()[1]))
+        assert (await capped.get("/tasks"))["items"]
+    assert statuses[:8] == [200] * 8 and statuses[-1] == 503
 
 
 async def test_bytes_that_no_client_would_send_are_refused(capped, capped_server):

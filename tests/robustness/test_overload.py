@@ -6,9 +6,11 @@ from typing import NamedTuple
 
 import pytest
 
-from callboard.application import writer
+from callboard.application import turns, writer
 from callboard.application.backlog import Backlog
 from callboard.application.call import Call
+from callboard.application.handlers import HANDLERS
+from callboard.application.messages.decisions import ListInbox
 from callboard.application.messages.events import ListEvents
 from callboard.domain import limits
 from callboard.domain.errors import Unavailable
@@ -133,6 +135,31 @@ async def test_a_write_that_was_shed_runs_once_when_retried_with_its_key(app, ad
     await asyncio.gather(*flood)
     assert await admin.create("Wanted", idempotency_key="k") == await admin.create("Wanted", idempotency_key="k")
     assert len(await admin.items("/tasks")) == CROWDED + 1
+
+
+async def test_one_tokens_reads_wait_behind_each_other_and_then_are_shed(admin, monkeypatch):
+    await admin.project()
+    flooder, task = await admin.agent(), await admin.create()
+    list_inbox, started, go_on = HANDLERS[ListInbox], [], asyncio.Event()
+
+    async def slowly(query, reading):
+        started.append(reading.actor.id)
+        if reading.actor.id == flooder.id:
+            await go_on.wait()
+        return await list_inbox(query, reading)
+
+    monkeypatch.setitem(HANDLERS, ListInbox, slowly)
+    monkeypatch.setattr(turns, "WAITING", 3)
+    flood = [asyncio.ensure_future(flooder.raw("GET", "/inbox")) for _ in range(turns.AT_ONCE + 4)]
+    try:
+        (shed,), _ = await asyncio.wait(flood, timeout=20, return_when=asyncio.FIRST_COMPLETED)
+        assert shed.result().status_code == 503
+        await admin.get("/inbox")
+        assert started == [flooder.id] * turns.AT_ONCE + [admin.id]
+        assert await flooder.task(task, afterVersion=1, waitSeconds=0.001) == task, "a long poll needs no turn"
+    finally:
+        go_on.set()
+    assert sorted(answer.status_code for answer in await asyncio.gather(*flood)) == [200] * (turns.AT_ONCE + 3) + [503]
 
 
 def sized(size):
