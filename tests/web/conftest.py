@@ -12,6 +12,8 @@ from playwright.async_api import async_playwright, expect
 
 from callboard.application.call import Call
 from callboard.application.messages.access import FoundWorkspace
+from callboard.interfaces.http.app import create_app
+from callboard.interfaces.web.app import web_routes
 from tests.support.api import Api
 from tests.support.boards import Place
 from tests.support.servers import Server
@@ -99,6 +101,16 @@ class Visitor:
     def fields(answer):
         """The hidden fields of a page's forms."""
         return dict(re.findall(r'<input type="hidden" name="([\w.]+)" value="([^"]*)"', answer.text))
+
+
+@pytest.fixture
+async def timed(app, admin):
+    """The admin, logged in to the in-process board, whose clock the test moves."""
+    transport = httpx.ASGITransport(create_app(app.board, *web_routes(app.board)))
+    async with httpx.AsyncClient(transport=transport, base_url="http://board") as http:
+        made = Visitor(http)
+        await made.log_in(admin.secret)
+        yield made
 
 
 @pytest.fixture

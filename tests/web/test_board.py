@@ -127,6 +127,23 @@ async def test_more_tabs_than_connections_stay_live_until_the_token_ends(context
         await tab.wait_for_load_state()
 
 
+async def test_without_locks_a_tab_streams_only_while_it_is_visible(page, api):
+    await api.project()
+    await page.add_init_script("delete Navigator.prototype.locks")
+    hide = """hidden => {
+        Object.defineProperty(document, "hidden", { value: hidden, configurable: true });
+        document.dispatchEvent(new Event("visibilitychange"));
+    }"""
+    async with page.expect_response("**/ui/live"):
+        await page.goto("/")
+    async with page.expect_event("requestfailed", lambda request: request.url.endswith("/ui/live")):
+        await page.evaluate(hide, True)
+    await api.create("While hidden")
+    await page.evaluate(hide, False)
+    await expect(page.get_by_text("While hidden")).to_be_visible()
+    await expect(page.get_by_text("Connection lost")).to_be_hidden()
+
+
 async def test_several_tasks_are_changed_at_once(page, api):
     await api.project()
     await api.agent("builder")

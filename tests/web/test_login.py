@@ -2,12 +2,7 @@
 
 import asyncio
 
-import httpx
-
 from callboard.application.logins import LIFETIME_MS
-from callboard.interfaces.http.app import create_app
-from callboard.interfaces.web.app import web_routes
-from tests.web.conftest import Visitor
 
 
 async def test_a_login_is_a_cookie_that_opens_pages_and_nothing_else(live, visitor):
@@ -67,20 +62,16 @@ async def test_logging_out_and_revoking_end_a_login_and_its_stream(live, visitor
     assert (await revoked.get("/", headers={"X-Callboard-Script": "1"})).status_code == 401
 
 
-async def test_a_login_ends_by_age_and_only_its_hash_is_stored(app, admin):
-    transport = httpx.ASGITransport(create_app(app.board, *web_routes(app.board)))
-    async with httpx.AsyncClient(transport=transport, base_url="http://board") as http:
-        guest = Visitor(http)
-        await guest.log_in(admin.secret)
-        [row] = await app.board.store.fetch("SELECT * FROM logins")
-        assert http.cookies["callboard_login"] not in row
-        await app.pass_time(LIFETIME_MS - 1)
-        assert (await guest.get("/")).status_code == 200
-        await app.pass_time(1)
-        assert (await guest.get("/")).status_code == 303
-        http.cookies.clear()
-        await guest.log_in(admin.secret)
-        assert len(await app.board.store.fetch("SELECT * FROM logins")) == 1
+async def test_a_login_ends_by_age_and_only_its_hash_is_stored(app, admin, timed):
+    [row] = await app.board.store.fetch("SELECT * FROM logins")
+    assert timed.http.cookies["callboard_login"] not in row
+    await app.pass_time(LIFETIME_MS - 1)
+    assert (await timed.get("/")).status_code == 200
+    await app.pass_time(1)
+    assert (await timed.get("/")).status_code == 303
+    timed.http.cookies.clear()
+    await timed.log_in(admin.secret)
+    assert len(await app.board.store.fetch("SELECT * FROM logins")) == 1
 
 
 async def test_no_write_is_taken_without_the_form_token_of_that_login(live, visitor):

@@ -110,3 +110,38 @@ async def test_a_form_that_is_sent_twice_makes_one_task(live, visitor):
     for _ in range(2):
         assert (await person.post("/tasks/new", **form, title="Once")).headers["location"] == "/tasks/API-1"
     assert len(await live.items("/tasks")) == 1
+
+
+async def test_stuck_work_is_settled_from_the_inbox(app, admin, timed):
+    await admin.project()
+    agent = await admin.agent()
+    failed = await agent.claim(await admin.create("Fails"))
+    await admin.create("Waits", dependsOn=[failed["id"]])
+    await agent.move(failed, "failed", message="Out of disk")
+    await admin.create("Untaken", autoAssign=True, requiredTools=["gpu"])
+    await app.pass_time(16 * 60_000)
+    assert "Open to any qualified agent" in (await timed.get("/agents")).text
+
+    for key, words, action, choice in [
+        ("API-2", "Go on without it", "undepend", {}),
+        ("API-1", "Out of disk", "move", {"to": "todo"}),
+        ("API-3", "the tools gpu", "update", {"assignee": admin.id}),
+    ]:
+        page = await timed.get(f"/inbox?task={key}")
+        form = re.search(rf'action="/ui/do/{action}".*?</form>', page.text, re.DOTALL)[0]
+        assert words in page.text
+        fields = dict(re.findall(r'type="hidden"[^>]* name="(\w+)" value="([^"]*)"', form))
+        assert (await timed.post(f"/ui/do/{action}", **fields, **choice)).status_code == 303
+    assert "Nothing waits for you" in (await timed.get("/inbox")).text
+
+
+async def test_statistics_are_drawn_for_each_day(app, admin, timed):
+    await admin.project(leaseTtl=None)
+    agent = await admin.agent("builder")
+    for hours in (2, 30):
+        task = await agent.claim(await admin.create())
+        await app.pass_time(hours * 3_600_000)
+        await agent.move(task, "done")
+    hints = re.findall(r"<title>(Jan[^<]*)</title>", (await timed.get("/stats?days=7")).text)
+    cycle = "mean time from first start to done"
+    assert hints == ["Jan 1, done: 1", "Jan 2, done: 1", f"Jan 1, {cycle}: 0.1 d", f"Jan 2, {cycle}: 1.2 d"]
