@@ -220,24 +220,41 @@ class PostgresStore:
                 self._writer.terminate()  # Rolls back without waiting for a server that may not answer.
                 raise
 
+    @asynccontextmanager
+    async def _reader(self) -> AsyncGenerator[_Session]:
+        with _outages():
+            connection = await self._pool.acquire()
+        try:
+            yield _Session(connection)
+        except StoreDown as error:
+            if isinstance(error.__cause__, TimeoutError):
+                # The pool's other connections have most likely gone silent too, and each would cost another wait.
+                await self._pool.expire_connections()
+            with suppress(asyncpg.InterfaceError):
+                connection.terminate()
+            raise
+        finally:
+            with suppress(*_OUTAGES):
+                await self._pool.release(connection)
+
     async def fetch(self, sql: str, *args: Any) -> Sequence[Row]:
-        return await _Session(self._pool).fetch(sql, *args)
+        async with self._reader() as session:
+            return await session.fetch(sql, *args)
 
     @asynccontextmanager
     async def read(self) -> AsyncGenerator[_Session]:
-        with _outages():
-            connection = await self._pool.acquire()
-        session = _Session(connection)
-        try:
-            await session.execute("BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY")
-            yield session
-        finally:
-            with suppress(StoreDown):
-                try:
-                    await session.execute("ROLLBACK")
-                finally:
-                    with _outages():
-                        await self._pool.release(connection)
+        async with self._reader() as session:
+            is_down = False
+            try:
+                await session.execute("BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY")
+                yield session
+            except StoreDown:
+                is_down = True  # The connection is about to be dropped, so do not wait for it again.
+                raise
+            finally:
+                if not is_down:
+                    with suppress(StoreDown):
+                        await session.execute("ROLLBACK")
 
     async def containing(self, table: Table, beginnings: Sequence[str], workspace_id: str, limit: int) -> list[str]:
         sql = (

@@ -5,6 +5,7 @@ import json
 import resource
 import shutil
 import signal
+import sys
 from dataclasses import dataclass
 from random import Random
 
@@ -127,20 +128,24 @@ async def fill_disk(scene):
 
 
 async def fill_postgres_disk(scene):
-    """PostgreSQL cannot write its WAL, so it panics and recovers, with new processes that have room again."""
-    rig, retries = scene.rig, scene.ledger.retries
-    for pid in await scene.sql(_BACKENDS):
-        # As the cluster's user. A process may be gone already, since the first panic ends them all.
-        await asyncio.to_thread(_limit_if_running, rig.cluster, pid)
+    """PostgreSQL fails to extend a table, or to write its WAL, at which it panics and recovers."""
+    cluster, retries = scene.rig.cluster, scene.ledger.retries
+    pids = await scene.sql(_BACKENDS)
+    await asyncio.to_thread(_limit_file_size, cluster, pids, 0)
     await scene.felt(retries)
+    await scene.linger()
+    await asyncio.to_thread(_limit_file_size, cluster, pids, resource.getrlimit(resource.RLIMIT_FSIZE)[0])
 
 
-def _limit_if_running(cluster, pid):
-    try:
-        cluster.run(shutil.which("prlimit"), f"--pid={pid}", "--fsize=0:")
-    except AssertionError as failure:
-        if "No such process" not in str(failure):
-            raise
+def _limit_file_size(cluster, pids, size):
+    """As the cluster's user. A process may be gone already, since a panic ends them all."""
+    limit = "unlimited" if size == resource.RLIM_INFINITY else size
+    for pid in pids:
+        try:
+            cluster.run(shutil.which("prlimit"), f"--pid={pid}", f"--fsize={limit}:")
+        except AssertionError as failure:
+            if "No such process" not in str(failure):
+                raise
 
 
 async def jump_clock(scene):
@@ -168,7 +173,8 @@ async def write_from_command_line(scene):
 
 
 _EVERYWHERE = [kill_server, pause_server, jump_clock, write_from_command_line]
-_LINUX = hasattr(resource, "prlimit")
+_LINUX = sys.platform == "linux"
+"""Only there can a limit be set on a running process."""
 
 FAULTS = {
     "sqlite": [*_EVERYWHERE, *[fill_disk] * _LINUX],

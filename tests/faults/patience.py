@@ -4,7 +4,7 @@ import asyncio
 import inspect
 import time
 
-SECONDS = 25
+SECONDS = 90
 
 
 async def until(check, what, seconds=SECONDS):

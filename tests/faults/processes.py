@@ -12,6 +12,7 @@ from tests.faults import wrapper
 from tests.faults.patience import until
 
 _FORKS = multiprocessing.get_context("forkserver")
+# Each child imports its parent's main module again, which may be pytest's.
 _FORKS.set_forkserver_preload(
     [wrapper.__name__, "callboard.interfaces.server", "callboard.infrastructure.metrics", "pytest", "uvloop"]
 )

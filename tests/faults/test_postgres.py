@@ -107,3 +107,16 @@ async def test_hints_go_on_while_the_listener_cannot_connect_and_it_returns_by_i
     assert [await listens() for _ in range(10)] == [False] * 10
     proxy.target = target
     await until(listens, "the store listens again")
+
+
+async def test_one_silent_connection_retires_the_whole_pool(cluster, monkeypatch):
+    monkeypatch.setitem(postgres._OPTIONS, "command_timeout", 1)
+    async with Proxy(cluster.new_database()) as proxy, _closing(proxy.url) as store:
+        await asyncio.gather(*(store.fetch("SELECT pg_sleep(0.01)") for _ in range(3)))
+        assert len(proxy.links) == 3
+        proxy.silence()
+        with pytest.raises(StoreDown):
+            async with store.read():
+                pass
+        assert [rows[0][0] for rows in await asyncio.gather(*(store.fetch("SELECT 1") for _ in range(3)))] == [1] * 3
+        proxy.cut()

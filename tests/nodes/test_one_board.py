@@ -101,8 +101,8 @@ async def test_waiters_on_every_node_are_woken_by_work_made_on_one(admin, on):
     task = await admin.create(notBefore="2999-01-01")
     claims = asyncio.gather(*(on(node, agents[node]).claim_next(waitSeconds=60) for node in NODES))
     change = asyncio.ensure_future(on(2, admin).task(task, afterVersion=task["version"], waitSeconds=60))
-    for agent in agents:
-        await shown(admin, agent, "waiting")
+    for node, agent in enumerate(agents):
+        await shown(on(node, admin), agent, "waiting")
     made = await admin.post("/tasks/batch", tasks=[{"title": str(node)} for node in NODES])
     await admin.edit(task, title="Changed")
     async with asyncio.timeout(30):
@@ -114,7 +114,7 @@ async def test_revoking_a_token_ends_its_stream_and_its_wait_on_other_nodes(admi
     agent = await admin.agent()
     await on(2, agent).create(notBefore="2999-01-01")
     waiting = asyncio.ensure_future(refusal(on(1, agent).claim_next(waitSeconds=60)))
-    await shown(admin, agent, "waiting")
+    await shown(on(1, admin), agent, "waiting")
     async with stream(on(2, agent)) as events:
         await admin.post(f"/tokens/{agent.token_id}/revoke")
         async with asyncio.timeout(REVOCATION_SECONDS):
