@@ -1,0 +1,115 @@
+"""What was done to make each stored log. A story is named after its files."""
+
+from tests.support.api import HUMAN_SCOPES
+
+MINUTE = 60_000
+
+
+async def first(app, admin):
+    project = await admin.project(approvalRequired=["in_review->done"], leaseTtl=10 * MINUTE)
+    worker = await admin.agent("worker", tools=["git"])
+    await _access(admin, project)
+    await _editing(app, admin, worker)
+    await _leases(app, admin, worker)
+    await _approvals(admin, worker)
+    await _plan_and_review(app, admin, worker)
+    await _queue(app, admin, worker)
+    await _left_open(admin, worker)
+
+
+async def _access(admin, project):
+    await admin.patch(f"/projects/{project['id']}", name="Public API")
+    guest = await admin.human("Zoë", scopes=HUMAN_SCOPES, projectIds=[project["id"]])
+    await admin.patch(f"/principals/{guest.id}", name="Zoë (guest)")
+    await admin.post(f"/tokens/{guest.token_id}/revoke")
+    await admin.post(f"/principals/{guest.id}/disable")
+    # A webhook's URL is not in the log, so one that is left could not be shown from the log alone.
+    hook = await admin.post("/webhooks", url="https://hooks.example/in", types=["task_created"])
+    await admin.delete(f"/webhooks/{hook['webhook']['id']}")
+
+
+async def _editing(app, admin, worker):
+    task = await admin.create(
+        '认证 "quoted" \\ \U00020000',
+        description="Two\nlines",
+        labels=["docs", "old"],
+        links=[{"kind": "issue", "ref": "7", "title": "Report"}, {"kind": "pr", "ref": "8"}],
+        metadata={"size": 1.5, "parts": [None, {"deep": True}]},
+        notBefore="2030-01-01T00:01:00Z",
+    )
+    other = await admin.create("Parent", subtasks=[{"title": "Child"}], priority="high")
+    await admin.edit(task, labels=["docs", "文档"], dueAt="2030-02-01", authorization="explicit", priority=-3)
+    await admin.write(task, "/links", method="DELETE", kind="pr", ref="8")
+    await admin.write(other, "/dependencies", dependsOnId=task["id"])
+    await admin.write(other, "/dependencies", method="DELETE", dependsOnId=task["id"])
+    await admin.write(other, "/dependencies", dependsOnId=task["id"])
+    await app.pass_time(MINUTE)
+    held = await worker.claim(task)
+    question = await worker.write(held, "/comments", kind="question", body="Which version?")
+    await admin.write(task, "/comments", kind="answer", body="The second.", replyTo=question["comment"]["id"])
+    for content in ({"text": "Draft"}, {"uri": "https://files.example/final"}):
+        await worker.write(held, "/artifacts", name="notes", mediaType="text/plain", content=content)
+    await admin.decide((await worker.move(held, "done", message="Written"))["approval"], comment="Thanks")
+
+
+async def _leases(app, admin, worker):
+    task = await admin.create("Hard to keep")
+    held = await worker.claim(task)
+    await app.pass_time(MINUTE)
+    await worker.write(held, "/lease/renew")
+    await worker.write(held, method="PATCH", progress="Half way")
+    await app.pass_time(10 * MINUTE)
+    await worker.write(await worker.claim(task), "/release", message="The network is down", retry=True)
+    await app.pass_time(MINUTE)
+    await worker.claim(task)
+    await admin.write(task, "/reclaim")
+    await worker.move(await worker.claim(task), "failed", message="Cannot be done")
+
+
+async def _approvals(admin, worker):
+    held = await worker.claim(await admin.create("Sent back"))
+    await admin.decide((await worker.move(held, "done"))["approval"], "rejected", comment="Add a test")
+    await worker.write(held, method="PATCH", progress="Adding it")
+    await worker.move(held, "done")
+    await admin.move(held, "canceled", message="No longer needed")
+
+
+async def _plan_and_review(app, admin, worker):
+    planner, reviewer = [await admin.agent(role, roles=[role]) for role in ("planner", "reviewer")]
+    whole, split = await admin.create("Small enough"), await admin.create("Too large")
+    items = [{"title": "Design", "requiredTools": ["git"]}, {"title": "Build", "dependsOn": [0], "priority": 1}]
+    for task, wanted in ((whole, []), (split, items)):
+        await admin.write(task, "/decompose")
+        submitted = await planner.write(await planner.claim(task), "/plans", summary="In steps", items=wanted)
+    await admin.decide(submitted["approval"])
+
+    finished = await worker.move(await worker.claim(whole), "done")
+    await reviewer.claim(whole)
+    await app.pass_time(10 * MINUTE)
+    token = (await reviewer.post(f"/tasks/{whole['id']}/claim"))["item"]["leaseToken"]
+    await reviewer.post(f"/tasks/{whole['id']}/reviews", action="approve", comment="Good", leaseToken=token)
+    await admin.decide(finished["approval"])
+    for agent in (planner, reviewer):
+        await admin.post(f"/principals/{agent.id}/disable")
+
+
+async def _queue(app, admin, worker):
+    await admin.project("OPS", queueTtl=MINUTE, fallbackAgentId=worker.id)
+    await worker.get("/me")
+    untaken = await admin.create("Nobody takes it", projectId="OPS", autoAssign=True)
+    await admin.edit(untaken, priority=2)
+    for _ in range(4):
+        await app.pass_time(MINUTE // 2)
+    await admin.move(await admin.create("Called off", projectId="OPS", assignee=worker.id), "canceled")
+    held = await worker.claim(await admin.create("Routed", projectId="OPS", autoAssign=True))
+    await worker.write(held, method="PATCH", progress="Begun")
+    await worker.move(held, "done")
+
+
+async def _left_open(admin, worker):
+    await worker.claim(await admin.create("Still held", projectId="API"))
+    await worker.move(await worker.claim(await admin.create("Waits for approval", projectId="API")), "done")
+    await admin.create("Still queued", projectId="OPS", autoAssign=True, requiredTools=["browser"])
+
+
+STORIES = {"first": first}
