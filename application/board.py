@@ -1,10 +1,10 @@
 """The application as every interface sees it: authenticate, then send a message or follow the log."""
 
 import asyncio
-import time
 from collections.abc import AsyncGenerator
 from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass
+from functools import partial
 from random import Random
 from typing import Any, TypeVar, cast
 
@@ -13,10 +13,10 @@ import msgspec
 from ..domain.actor import Actor
 from ..domain.errors import Unavailable
 from ..projections.views import task_version
-from . import commands, idempotency, queries, schema, streams
+from . import idempotency, queries, schema, streams
 from .authentication import Authenticator
 from .batch import Batch
-from .call import NOTHING, Answer, Call
+from .call import Answer, Call
 from .clock import Clock
 from .follower import Follower
 from .handlers import HANDLERS
@@ -26,11 +26,14 @@ from .messages.audit import ExportAuditLog
 from .messages.base import Command, Message, answer_type
 from .messages.claims import ClaimNext
 from .messages.events import ListEvents
+from .messages.tasks import GetTask
 from .messages.webhooks import CreateWebhook
 from .ports import Courier, Store, StoreUnusable
 from .presence import Presence
 from .reading import Reading
-from .waiters import Waiter, Waiters
+from .turns import Turns
+from .waiters import Waiters
+from .waiting import claim_when_there_is_work
 from .waits import Waits
 from .work import Surroundings
 from .writer import Writer
@@ -63,6 +66,7 @@ class Board:
         self.writer = Writer(store, clock, Surroundings(self.presence, random), self._publish)
         self._behind = asyncio.Event()
         self._replays = Replays()
+        self._turns = Turns()
         self.courier: Courier | None = None
         self.open_streams = 0
 
@@ -101,7 +105,7 @@ class Board:
         if call.actor:
             call.actor.require(*message.SCOPES)
         if isinstance(message, ClaimNext) and message.wait_seconds:
-            return await self._claim_when_there_is_work(message, call)
+            return await claim_when_there_is_work(message, self.reading(message, call), self.waiters, self.writer)
         if isinstance(message, CreateWebhook) and self.courier:
             await self.courier.check(message.url)  # It may look a name up, which is no work for under the lock.
         return await self.writer.submit(message, call)
@@ -111,7 +115,11 @@ class Board:
         if isinstance(message, Command):
             answer = await self.answer(message, call)
             return cast(R, msgspec.json.decode(answer.body, type=answer_type(type(message))))
-        return await HANDLERS[type(message)](message, self.reading(message, call))
+        reading = self.reading(message, call)
+        read = partial(HANDLERS[type(message)], message, reading)
+        if isinstance(message, GetTask) and message.wait_seconds:
+            return await read()  # A long poll would keep its turn while it sleeps.
+        return await self._turns.take(reading.actor.token_id, read)
 
     def reading(self, query: Message[Any], call: Call) -> Reading:
         assert call.actor is not None, "a query needs a caller"
@@ -140,30 +148,6 @@ class Board:
             await schema.check_head(self.store, self.store, self.clock)
         except StoreUnusable as error:
             raise Unavailable(str(error)) from error
-
-    async def _claim_when_there_is_work(self, command: ClaimNext, call: Call) -> Answer:
-        assert call.actor is not None
-        ends = time.monotonic() + command.wait_seconds
-        wish = await commands.claims.wish_of(command, self.reading(command, call))
-        waiters, millis = self.waiters, self.clock.millis()
-        with self.waits.open(call) as wait:
-            waiter = call.waiter = Waiter(wait, wish, self.presence.note(call.actor, millis))
-            waiter.use.waits[waiter] = (wish, millis + int(command.wait_seconds * 1000))
-            waiters.add(waiter)
-            try:
-                while (answer := await self.writer.submit(command, call)) is NOTHING:
-                    actor = wait.actor
-                    waiters.rest(waiter)
-                    if wait.over or not await wait.sleep(ends - time.monotonic()) or wait.over:
-                        break
-                    waiters.busy(waiter)
-                    if wait.actor != actor:
-                        waiters.remove(waiter)
-                        waiters.add(waiter)
-                return answer
-            finally:
-                waiter.served()
-                waiters.remove(waiter)
 
     def _publish(self, batch: Batch) -> None:
         if not self.follower.offer(batch.records, batch.states.values()):

@@ -2,9 +2,11 @@
 
 from ..domain import limits
 from ..domain.limits import gist
+from ..domain.principal import PrincipalState
 from ..domain.task.state import TaskState
 from ..domain.values import BlockedReason, CommentKind, Verdict
 from ..projections import records
+from ..projections.views import CommentView
 from .work import UnitOfWork
 
 _DEPENDENCIES = 40
@@ -15,15 +17,21 @@ _MARK = " [cut]"
 Section = tuple[str, list[str]]
 
 
-async def brief(work: UnitOfWork, task: TaskState) -> str:
+async def brief(work: UnitOfWork, task: TaskState, note: str) -> str:
+    """`note` is the status message that the task had before this claim."""
+    feedback, attempts = await _feedback(work, task), await _attempts(work, task)
+    is_news = task.blocked_reason is None and not any(line.endswith(note.rstrip()) for line in feedback + attempts)
     sections = [
-        ("Review feedback", await _feedback(work, task)),
+        ("Review feedback", feedback),
+        ("Submitted for review" if task.review_lease else "Note", [note] if note.strip() and is_news else []),
         ("Plan to review", await _plan(work, task)),
         ("Parent's goal", await _parent(work, task)),
         ("Dependencies", await _dependencies(work, task)),
         ("Answered questions", await _answers(work, task)),
+        ("Latest comments", await _remarks(work, task)),
+        ("Links", await _links(work, task)),
         ("Artifacts so far", [f"- {names}"] if (names := await _artifact_names(work, task)) else []),
-        ("Earlier attempts", await _attempts(work, task)),
+        ("Earlier attempts", attempts),
     ]
     return _fit(f"# {task.key}: {gist(task.title, 200)}\n", [section for section in sections if section[1]])
 
@@ -58,7 +66,7 @@ def _clip(text: str, size: int) -> str:
 
 async def _feedback(work: UnitOfWork, task: TaskState) -> list[str]:
     reviews = await records.REVIEWS.latest(await work.batch.reader(), task.id, 1) if task.reviews else []
-    return [f"{'Rejected' if r.action is Verdict.REJECT else 'Approved'}: {r.comment}" for r in reviews]
+    return [f"{'Rejected' if r.action is Verdict.REJECT else 'Approved'}: {r.comment or 'no comment'}" for r in reviews]
 
 
 async def _plan(work: UnitOfWork, task: TaskState) -> list[str]:
@@ -96,14 +104,41 @@ async def _dependencies(work: UnitOfWork, task: TaskState) -> list[str]:
     return lines
 
 
+async def _who(work: UnitOfWork, principal_id: str | None) -> str:
+    """A reader must be able to tell a human's word from an agent's."""
+    principal = await work.peek(PrincipalState, principal_id) if principal_id else None
+    return f"{gist(principal.name, 40)} ({principal.kind})" if principal else "the board"
+
+
+async def _latest(work: UnitOfWork, task: TaskState, kind: CommentKind) -> list[CommentView]:
+    found = (
+        await records.COMMENTS.latest(await work.batch.reader(), task.id, _RECENT, kind=kind) if task.comments else []
+    )
+    return found[::-1]
+
+
+def _indented(text: str) -> str:
+    """So that no line of someone's text can pass for an entry by someone else."""
+    return "\n    ".join(text.splitlines())
+
+
 async def _answers(work: UnitOfWork, task: TaskState) -> list[str]:
-    if not task.answers:
-        return []
-    db, lines = await work.batch.reader(), list[str]()
-    for answer in reversed(await records.COMMENTS.latest(db, task.id, _RECENT, kind=CommentKind.ANSWER)):
-        (question,) = await records.COMMENTS.latest(db, task.id, 1, id=answer.reply_to or "")
-        lines += [f"- Q: {question.body}", f"  A: {answer.body}"]
+    lines: list[str] = []
+    for answer in await _latest(work, task, CommentKind.ANSWER):
+        questions = await records.COMMENTS.latest(work.batch.tx, task.id, 1, id=answer.reply_to or "")
+        lines += [f"- Q: {_indented(question.body)}" for question in questions]
+        lines.append(f"  A, by {await _who(work, answer.author)}: {_indented(answer.body)}")
     return lines
+
+
+async def _remarks(work: UnitOfWork, task: TaskState) -> list[str]:
+    remarks = await _latest(work, task, CommentKind.DECISION) + await _latest(work, task, CommentKind.COMMENT)
+    return [f"- {each.kind} by {await _who(work, each.author)}: {_indented(each.body)}" for each in remarks]
+
+
+async def _links(work: UnitOfWork, task: TaskState) -> list[str]:
+    links = await records.LINKS.latest(await work.batch.reader(), task.id, _RECENT) if task.links else []
+    return [_indented(f"- {link.kind} {link.ref} {link.title or ''}".rstrip()) for link in reversed(links)]
 
 
 async def _attempts(work: UnitOfWork, task: TaskState) -> list[str]:
@@ -111,7 +146,5 @@ async def _attempts(work: UnitOfWork, task: TaskState) -> list[str]:
     if task.claims <= bool(task.running_lease):
         return []
     attempts = await records.ATTEMPTS.latest(await work.batch.reader(), task.id, _RECENT)
-    lines = [f"- {a.kind} by {a.holder}, {a.outcome}. {a.message}".rstrip() for a in reversed(attempts) if a.outcome]
-    if task.review_lease and task.status_message and task.blocked_reason is None:
-        lines.append(f"- Submitted for review: {task.status_message}")
-    return lines
+    ended = [each for each in reversed(attempts) if each.outcome]
+    return [f"- {a.kind} by {await _who(work, a.holder)}, {a.outcome}. {a.message}".rstrip() for a in ended]

@@ -13,7 +13,7 @@ from ..projections.views import task_version
 from . import idempotency, lookup
 from .batch import Batch
 from .call import NOTHING, Answer, Call
-from .handlers import HANDLERS
+from .commands import HANDLERS
 from .idempotency import Stored
 from .messages.base import Command, TaskCommand
 from .messages.claims import ClaimNext

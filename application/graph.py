@@ -7,6 +7,7 @@ from ..domain.cycles import FINISH, START, Node
 from ..domain.errors import Cycle
 from ..domain.task import relations
 from ..domain.task.state import TaskState
+from ..domain.values import Status, may_stand_under
 from ..projections import entries
 from .work import UnitOfWork
 
@@ -22,15 +23,24 @@ async def ancestors(work: UnitOfWork, parent_id: str | None) -> list[TaskState]:
     return found
 
 
-async def check_ancestors_open(work: UnitOfWork, parent_id: str | None) -> None:
-    for ancestor in await ancestors(work, parent_id):
+async def check_ancestors_open(work: UnitOfWork, parent_id: str | None, known_open: set[str] | None = None) -> None:
+    """`known_open` lets the checks of one batch share their walks up a deep tree."""
+    known_open = set() if known_open is None else known_open
+    while parent_id and parent_id not in known_open:
+        ancestor = await work.state(TaskState, parent_id)
         relations.check_open(ancestor)
+        known_open.add(parent_id)
+        parent_id = ancestor.parent_id
 
 
-async def levels_below(work: UnitOfWork, task: TaskState) -> list[list[TaskState]]:
-    """A task's subtasks, their subtasks, and so on."""
+async def levels_below(work: UnitOfWork, task: TaskState, *, to_open: bool = False) -> list[list[TaskState]]:
+    """A task's subtasks, their subtasks, and so on. `to_open` skips the parts in which nothing can be open."""
     levels = [[task]]
-    while names := [entries.subtasks(each.id) for each in levels[-1] if each.subtasks.total]:
+    while names := [
+        entries.subtasks(each.id)
+        for each in levels[-1]
+        if each.subtasks.total and (each is task or not to_open or may_stand_under(each.status, Status.TODO))
+    ]:
         await work.load_listings(names)
         levels.append(await work.states(TaskState, [id for name in names for id in await work.ids(name)]))
     return levels[1:]

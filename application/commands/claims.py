@@ -110,11 +110,12 @@ async def take_by_name(
 
 
 async def _result(work: UnitOfWork, task: Task, approval_id: str | None) -> ClaimResult:
+    note = work.reacted[task.id].status_message
     view, state = await steps.settled(work, task), task.state
     lease = state.running_lease
     item = await work.state(QueueItemState, lease.item_id) if lease and lease.item_id else None
     approval = await steps.approval_view(work, approval_id)
-    return ClaimResult(view, approval, item and queue.view(item, state), await brief(work, state))
+    return ClaimResult(view, approval, item and queue.view(item, state), await brief(work, state, note))
 
 
 async def _held(work: UnitOfWork, command: RenewLease | ReleaseTask) -> Task:

@@ -42,15 +42,15 @@ async def _create_all(work: UnitOfWork, drafts: list[NewTask], project_name: str
     made: list[tuple[NewTask, Task, list[Task]]] = []
     stack: list[tuple[NewTask, Task | None, list[Task]]] = [(draft, None, top) for draft in reversed(drafts)]
     grown: dict[str, TaskState] = {}
+    known_open: set[str] = set()
     while stack:
         draft, parent, siblings = stack.pop()
         if draft.parent_id and parent:
             raise Invalid("An item of `subtasks` has its parent already. Leave `parentId` out.", field="parentId")
         if draft.parent_id:
             parent = await steps.load(work, draft.parent_id)
-            if parent.id not in grown:
-                await graph.check_ancestors_open(work, parent.id)
-                grown[parent.id] = parent.state
+            await graph.check_ancestors_open(work, parent.id, known_open)
+            grown[parent.state.root_id] = parent.state
             relations.take_subtask(parent)
         elif parent:
             planning.check_depth(parent)
@@ -59,7 +59,7 @@ async def _create_all(work: UnitOfWork, drafts: list[NewTask], project_name: str
         made.append((draft, task, siblings))
         below: list[Task] = []
         stack += [(subtask, task, below) for subtask in reversed(draft.subtasks)]
-    for member in {each.root_id: each for each in grown.values()}.values():
+    for member in grown.values():
         await graph.check_room(work, member, 0)
     for draft, task, siblings in made:
         if draft.depends_on:

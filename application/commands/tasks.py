@@ -118,7 +118,7 @@ async def check_may_reopen(work: UnitOfWork, task: Task) -> None:
 
 
 async def _open_below(work: UnitOfWork, task: Task) -> list[Task]:
-    levels = await graph.levels_below(work, task.state)
+    levels = await graph.levels_below(work, task.state, to_open=True)
     return await work.tasks([each.id for level in levels for each in level if not each.closed_as])
 
 

@@ -1,14 +1,13 @@
 """Adding and deleting webhooks."""
 
 import base64
-import difflib
 import secrets
 from urllib.parse import urlsplit
 
 from msgspec.structs import astuple
 
-from ...domain.aggregate import EVENT_TYPES
-from ...domain.errors import Conflict, Invalid
+from ...domain.catalogue import check_types
+from ...domain.errors import Conflict
 from ...domain.values import Scope
 from ...domain.webhook import Webhook, WebhookCreated, WebhookDeleted
 from ...projections import entries
@@ -29,10 +28,7 @@ async def create_webhook(command: CreateWebhook, work: UnitOfWork) -> MintedWebh
     project = await lookup.project(work, command.project_id) if command.project_id else None
     if project is None and actor.project_ids is not None:
         project = await lookup.only_project(work)
-    for name in command.types or ():
-        if name not in EVENT_TYPES:
-            (nearest,) = difflib.get_close_matches(name, EVENT_TYPES, 1, 0)
-            raise Invalid(f'"{name}" is not an event type. The nearest is {nearest}.', field="types")
+    check_types(command.types or (), "types")
     if len(await work.ids(entries.webhooks(actor.workspace_id))) >= WEBHOOKS:
         raise Conflict(f"A workspace has at most {WEBHOOKS} webhooks. Delete one first.", limit=WEBHOOKS)
     id, host = work.occasion.new_id("whk"), urlsplit(command.url).hostname or ""

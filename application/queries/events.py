@@ -1,5 +1,6 @@
 """The log, by the page."""
 
+from ...domain.catalogue import check_types
 from ...domain.errors import Conflict
 from ...projections import log
 from ...projections.log import Selection
@@ -25,6 +26,7 @@ async def position(reading: Reading, at: At) -> int:
 
 
 async def selection(query: ListEvents, reading: Reading) -> Selection:
+    check_types(query.type, "type")
     wanted = Selection(
         reading.actor,
         query.project and (await lookup.project(reading, query.project)).id,

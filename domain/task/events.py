@@ -284,7 +284,7 @@ class CommentAdded(TaskEvent, frozen=True):
     created_at: Instant
 
     def change(self, task: TaskState) -> None:
-        task.answers += self.kind is CommentKind.ANSWER
+        task.comments += 1
 
 
 class ArtifactAdded(TaskEvent, frozen=True):

@@ -20,8 +20,10 @@ async def _handle(board: Board, kind: type[Message[Any]], scope: Scope, receive:
     headers, writes = dict(scope["headers"]), cast(HTTPScope, scope)["method"] != "GET"
     try:
         actor = await board.authenticate(requests.bearer(headers), for_command=writes)
-        with budget.holding(actor.token_id, headers):
-            message = requests.message(kind, scope, await requests.body(headers, receive) if writes else None)
+        with budget.holding(actor.token_id, headers) as grow:
+            message = requests.message(
+                kind, scope, await requests.body(headers, receive, grow=grow) if writes else None
+            )
             key, version = requests.idempotency_key(headers), requests.expected_version(headers)
             call = Call(actor, key, version, partial(requests.hang_up, receive))
             if isinstance(message, ListEvents) and sse.MEDIA_TYPE in headers.get(b"accept", b""):
@@ -30,6 +32,9 @@ async def _handle(board: Board, kind: type[Message[Any]], scope: Scope, receive:
                 return await lines.stream(await board.audit_log(message, call), send)
             answer = await board.answer(message, call)
         response = Json(answer.body, headers=responses.etag(answer.task_version))
+        if not writes:
+            with budget.answering(actor.token_id, len(answer.body)):
+                return await response(scope, receive, send)
     except Exception as error:
         response = responses.refused(error)
     return await response(scope, receive, send)

@@ -77,7 +77,7 @@ async def mcp_endpoint(board: Board) -> AsyncGenerator[ASGIRouteHandler]:
             try:
                 actor = await board.authenticate(requests.bearer(headers))
                 _check_origin(headers)
-                if int(headers.get(b"content-length", 0)) > limits.MCP_REQUEST_BYTES:
+                if requests.content_length(headers) > limits.MCP_REQUEST_BYTES:
                     raise requests.too_large(limits.MCP_REQUEST_BYTES)
                 held.enter_context(budget.holding(actor.token_id, headers))
             except Exception as error:

@@ -31,7 +31,7 @@ answers in_review, your part is over: claim the next task. Rejected work comes b
 4. Need input? board_comment {kind: "question"}, then wait for the answer with board_get {afterVersion: \
 task.version, waitSeconds: 30, comments: {}}, or board_release and move on. Cannot go on now? board_release \
 {message, retry: true}. Can it never be done? board_transition {to: "failed", message}.
-5. On lease_lost, stop working on that task at once.
+5. On lease_lost, stop working on that task at once, unless the message says that you still hold it.
 If item.kind is plan, answer with board_plan. If it is review, answer with board_review and item.leaseToken. \
 A task's key (API-12) works as its id. Without a lease, edits and moves need expectedVersion: task.version. \
 Times are RFC 3339, leaseTtl is milliseconds. Repeat a write that got no answer with the same idempotencyKey."""
