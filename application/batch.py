@@ -7,7 +7,7 @@ from msgspec.structs import astuple
 
 from ..domain import instants
 from ..domain.aggregate import Aggregate, Event, State
-from ..projections import listings, log, snapshots
+from ..projections import entries, listings, log, snapshots, tool_sets
 from ..projections.log import Record
 from ..projections.tables import Reader
 from . import chain, mapper
@@ -121,6 +121,8 @@ class Batch:
             pending.add_event(event, state)
             if record.topic in log.CHANGED_ACCESS_TOPICS:
                 cache.actors.clear()
+            elif (tools := tool_sets.required_by(event)) and workspace in cache.tool_sets:
+                cache.tool_sets[workspace][entries.tools_part(tools)] = list(tools)
         for snapshot in changed:
             old = cache.snapshots.get(snapshot.state.id)
             pending.add_change(old.state if old else None, snapshot)

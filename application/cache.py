@@ -61,6 +61,7 @@ class Cache:
         self.heads: dict[tuple[str, str | None], Head] = {}
         self.hashes: dict[str, str] = {}
         self.actors: dict[str, Actor] = {}
+        self.tool_sets: dict[str, dict[str, list[str]]] = {}
         self.new_bytes = 0
         self.new_rows = 0
         self._rebuilds = 0
@@ -75,6 +76,7 @@ class Cache:
         self.heads.clear()
         self.hashes.clear()
         self.actors.clear()
+        self.tool_sets.clear()
 
     async def catch_up(self, db: Reader, seq: int, rebuilds: int) -> None:
         """Forget whatever another process has changed since this one last held the lock."""

@@ -149,7 +149,7 @@ async def route(work: UnitOfWork) -> None:
             continue
         task = await work.state(TaskState, state.task_id)
         if state.demand.kind is WorkKind.REWORK and task.lease and task.lease.holder not in state.passed:
-            item.offer(task.lease.holder, "holds the task", REWORK_OFFER_MS)
+            item.offer(task.lease.holder, "holds the task", REWORK_OFFER_MS, for_holder=True)
         elif state.demand.reserved_for:
             item.offer(state.demand.reserved_for, "the task is reserved for it", None)
         else:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import TypeVar
 
 from ..domain.aggregate import State
+from ..domain.approval import ApprovalRecord
 from ..domain.demand import Opening, Wish
 from ..domain.task.state import TaskState
 from ..projections import entries
@@ -90,17 +91,18 @@ class Waiters:
             elif turn is None or turn.opening != opening:
                 self._turns[state.id] = _Turn(opening)
             if isinstance(state, TaskState):
-                self._wake_relieved(state)
+                lease = state.running_lease
+                self._wake_full({*state.workers, *state.reviewers} - {lease and lease.holder})
+            elif isinstance(state, ApprovalRecord) and state.decided_at:
+                self._wake_full([state.requested_by])
         self._deal()
 
-    def _wake_relieved(self, task: TaskState) -> None:
-        """An agent that was full may have room, now that this task no longer runs under it."""
-        lease = task.running_lease
-        for agent_id in (*task.workers, *task.reviewers):
-            if lease is None or lease.holder != agent_id:
-                for waiter in self._of.get(agent_id, ()):
-                    if waiter.full:
-                        waiter.wait.wake()
+    def _wake_full(self, agent_ids: Iterable[str | None]) -> None:
+        """An agent that was full may have room, now that a task or a claim at a gate no longer counts for it."""
+        for agent_id in agent_ids:
+            for waiter in self._of.get(agent_id or "", ()):
+                if waiter.full:
+                    waiter.wait.wake()
 
     def _deal(self) -> None:
         unwanted: list[str] = []

@@ -22,9 +22,13 @@ async def claim_when_there_is_work(command: ClaimNext, reading: Reading, waiters
             while (answer := await writer.submit(command, call)) is NOTHING:
                 actor = wait.actor
                 waiters.rest(waiter)
-                if wait.over or not await wait.sleep(ends - time.monotonic()) or wait.over:
-                    break
+                woken = not wait.over and await wait.sleep(ends - time.monotonic())
                 waiters.busy(waiter)
+                if wait.over:
+                    break
+                if not woken:
+                    # An earlier try under the same key, whose caller had given up on it, may have claimed.
+                    return await writer.submit(command, call) if call.idempotency_key else answer
                 if wait.actor != actor:  # Its profile has changed, and with that its group.
                     waiters.remove(waiter)
                     waiters.add(waiter)

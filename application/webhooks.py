@@ -88,6 +88,8 @@ class Webhooks:
             async def hold(batch: Batch) -> None:
                 held.clear()
                 for row in (await deliveries.fetch(await batch.reader())).values():
+                    if row.node != self._node:
+                        self._stop(row.id)  # Another node has had it since, and has got further.
                     if (new := self._next(row, batch.millis)) != row:
                         batch.pending.writes.upsert(DELIVERIES, *astuple(new))
                     if new.node == self._node and not new.stopped:

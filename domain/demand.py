@@ -35,7 +35,7 @@ class Opening(Struct, frozen=True):
     demand: Demand
     only_for: str | None
     waived: bool = False
-    """The fallback agent takes the work whatever its role and tools."""
+    """The fallback agent takes the work whatever its role and tools, and so does a holder its own rework."""
 
     def shortfall(self, actor: Actor) -> str | None:
         return None if self.waived else self.demand.shortfall(actor)

@@ -26,6 +26,7 @@ class QueueItemState(State, kw_only=True):
     passed: tuple[str, ...] = ()
     """Agents that get no offer of it: they let one lapse, or have just lost or given up the task."""
     fallback: bool = False
+    for_holder: bool = False
 
     def place(self) -> tuple[str, str]:
         return self.project_id, self.task_id
@@ -34,7 +35,15 @@ class QueueItemState(State, kw_only=True):
         if self.state is not ItemState.QUEUED:
             return None
         only_for = self.agent_id or self.demand.reserved_for
-        return Opening(self.id, self.workspace_id, self.project_id, self.task_id, self.demand, only_for, self.fallback)
+        return Opening(
+            self.id,
+            self.workspace_id,
+            self.project_id,
+            self.task_id,
+            self.demand,
+            only_for,
+            self.fallback or self.for_holder,
+        )
 
     def deadline(self) -> Instant | None:
         if self.state is not ItemState.QUEUED:
@@ -72,9 +81,11 @@ class ItemOffered(ItemEvent, frozen=True):
     agent_id: str
     reason: str
     offer_ends_at: Instant | None
+    for_holder: bool
 
     def apply(self, aggregate: "QueueItem") -> None:
-        aggregate.state.agent_id, aggregate.state.offer_ends_at = self.agent_id, self.offer_ends_at
+        item = aggregate.state
+        item.agent_id, item.offer_ends_at, item.for_holder = self.agent_id, self.offer_ends_at, self.for_holder
 
 
 class ItemOfferEnded(ItemEvent, frozen=True):
@@ -84,7 +95,7 @@ class ItemOfferEnded(ItemEvent, frozen=True):
 
     def apply(self, aggregate: "QueueItem") -> None:
         item = aggregate.state
-        item.agent_id, item.offer_ends_at, item.fallback = None, None, False
+        item.agent_id, item.offer_ends_at, item.fallback, item.for_holder = None, None, False, False
         item.passed += (self.agent_id,) if self.lapsed else ()
 
 
@@ -146,8 +157,8 @@ class ItemCanceled(ItemAdvanced, frozen=True):
 class QueueItem(Aggregate[QueueItemState]):
     TOPIC = "queue_item"
 
-    def offer(self, agent_id: str, reason: str, millis: int | None) -> None:
-        self.record(ItemOffered(self.id, agent_id, reason, self.occasion.after(millis)))
+    def offer(self, agent_id: str, reason: str, millis: int | None, *, for_holder: bool = False) -> None:
+        self.record(ItemOffered(self.id, agent_id, reason, self.occasion.after(millis), for_holder))
 
     def end_offer(self, *, lapsed: bool = False) -> None:
         if self.state.agent_id:

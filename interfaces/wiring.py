@@ -22,6 +22,7 @@ class Site:
     def __init__(self, data: str | Path | None = None, **flags: Any) -> None:
         self.folder = settings.data_folder(data)
         self.settings: ServerSettings = settings.load(self.folder, flags)
+        self._courier = HttpCourier(self.settings.networks())
 
     def configure_logs(self, level: str | None = None) -> None:
         logs.configure(level or self.settings.log_level)
@@ -63,7 +64,7 @@ class Site:
     async def board(self, *, create: bool = True) -> AsyncGenerator[Board]:
         options = Options(self.settings.max_page_size, self.settings.idempotency_retention)
         async with self.store(create=create) as store, Board.open(store, options) as board:
-            board.courier = self._courier()
+            board.courier = self._courier
             yield board
 
     @asynccontextmanager
@@ -71,17 +72,14 @@ class Site:
         """A board that also sends webhooks and keeps metrics, and the function that renders those."""
         from ..infrastructure.metrics import Metrics
 
-        metrics, courier = Metrics(), self._courier()
+        metrics = Metrics()
 
         async def render() -> bytes:
             return metrics.render(await levels.measure(board))
 
-        async with self.board() as board, Webhooks(board, courier).running():
+        async with self.board() as board, Webhooks(board, self._courier).running():
             board.writer.meter = metrics if self.settings.metrics_token else None
             yield board, render
-
-    def _courier(self) -> HttpCourier:
-        return HttpCourier(self.settings.networks())
 
 
 @asynccontextmanager

@@ -13,7 +13,7 @@ from ..domain.queue_item import OPEN_STATES, UNTAKEN_MS, QueueItemState
 from ..domain.task import attention, readiness
 from ..domain.task.state import TaskState
 from ..domain.token import TokenState
-from ..domain.values import ItemState, Scope, Status
+from ..domain.values import ApprovalAction, ItemState, Scope, Status
 from ..domain.webhook import WebhookState
 
 Entry = tuple[str, str, str | None]
@@ -42,6 +42,7 @@ due = "due|{}".format
 tree = "tree|{}".format
 dependents = "dependents|{}".format
 reserved = "reserved|{}".format
+asking = "asking|{}".format
 running = "running|{}".format
 paused = "paused|{}".format
 inbox = "inbox|{}".format
@@ -76,9 +77,13 @@ def keyed(workspace_id: str, key: str) -> str:
     return f"keyed|{workspace_id}|{digest(key.casefold())}"
 
 
-def open_to(workspace_id: str, kind: str, tool: str, label: str) -> str:
-    """Work that anyone qualified may take, by its first required tool and by each label; "" for none."""
-    return f"open|{workspace_id}|{kind}|{tool and digest(tool)}|{label and digest(label)}"
+def tools_part(tools: tuple[str, ...]) -> str:
+    return digest("\0".join(sorted(tools))) if tools else ""
+
+
+def open_to(workspace_id: str, kind: str, tools: str, label: str) -> str:
+    """Work that anyone qualified may take, by its `tools_part` and by each label; "" for none."""
+    return f"open|{workspace_id}|{kind}|{tools}|{label and digest(label)}"
 
 
 def priority_part(priority: int) -> str:
@@ -119,9 +124,9 @@ def _opening(opening: Opening | None) -> list[Entry]:
     position = rank(demand.priority, opening.task_id) + opening.id.removeprefix(opening.task_id)
     if opening.only_for:
         return [(offered(opening.only_for), position, None)]
-    tool = demand.tools[0] if demand.tools else ""
+    tools = tools_part(demand.tools)
     return [
-        (open_to(opening.workspace_id, demand.kind, tool, label), position, project) for label in ("", *demand.labels)
+        (open_to(opening.workspace_id, demand.kind, tools, label), position, project) for label in ("", *demand.labels)
     ]
 
 
@@ -154,6 +159,9 @@ def _task(task: TaskState) -> list[Entry]:
     for lease in (task.lease, task.review_lease):
         if lease:
             found.append(((running if lease is task.running_lease else paused)(lease.holder), id, None))
+    for request in task.requests:
+        if request.action is ApprovalAction.CLAIM:
+            found.append((asking(request.requested_by), id, None))
     if deadline := task.deadline():
         found.append((DEADLINES, deadline + id, None))
     for concern in attention.concerns(task):

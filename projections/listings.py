@@ -100,15 +100,22 @@ async def page(db: Reader, search: Search, window: Window) -> tuple[list[tuple[s
     """One page of positions with their aggregates' states, and the cursor of the next."""
     if not search.listings:
         return [], None
+    rows, cursor = paging.trim(await _states(db, search, window, window.limit + 1, paging.sized("s.state")), window)
+    if any(row[-1] is None for row in rows):
+        # Read again, and whole: fetching only the large states could find them changed, and no longer in this list.
+        planned, rows = rows, await _states(db, search, window, len(rows), "s.state")
+        has_more = len(rows) == len(planned) and (cursor or rows[-1][0] != planned[-1][0])
+        cursor = paging.cursor_at(rows[-1][0]) if has_more else None
+    return [(row[0], snapshots.decode(row[1], row[-1])) for row in rows], cursor
+
+
+async def _states(db: Reader, search: Search, window: Window, limit: int, columns: str) -> Sequence[Row]:
     arg = Arguments()
-    entries = _merged(search, window.after(), window.limit + 1, arg)
-    rows = await db.fetch(
-        f"SELECT e.position, e.id, s.topic, {paging.sized('s.state')} FROM ({entries}) e "
+    return await db.fetch(
+        f"SELECT e.position, s.topic, {columns} FROM ({_merged(search, window.after(), limit, arg)}) e "
         "CROSS JOIN snapshots s WHERE s.id = e.id ORDER BY e.position",
         *arg,
     )
-    rows, cursor = await paging.cut(db, rows, window, "SELECT id, state FROM snapshots WHERE id = ANY($1)", by=1)
-    return [(row[0], snapshots.decode(row[2], row[-1])) for row in rows], cursor
 
 
 async def positions(db: Reader, search: Search, limit: int, after: str = "") -> list[tuple[str, str]]:

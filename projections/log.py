@@ -98,7 +98,8 @@ class Selection(Struct, frozen=True):
 
     @property
     def sees_access(self) -> bool:
-        return Scope.TOKENS in self.reader.scopes or Scope.AUDIT in self.reader.scopes
+        reader = self.reader
+        return reader.project_ids is None and (Scope.TOKENS in reader.scopes or Scope.AUDIT in reader.scopes)
 
     def admits(self, record: Record) -> bool:
         return (

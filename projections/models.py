@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from ..domain.aggregate import Event, State
-from . import listings, records, snapshots, stats, tasks, words
+from . import listings, records, snapshots, stats, tasks, tool_sets, words
 from .tables import Table, Writes
 
 VERSION = 1
@@ -16,10 +16,11 @@ TABLES: tuple[Table, ...] = (
     tasks.COUNTS,
     words.WORDS,
     stats.STATS,
+    tool_sets.TOOL_SETS,
     *records.TABLES,
 )
 
-ON_EVENT: tuple[Callable[[Event, State, Writes], None], ...] = (records.project, stats.project)
+ON_EVENT: tuple[Callable[[Event, State, Writes], None], ...] = (records.project, stats.project, tool_sets.project)
 """Called with each event and some later state of its aggregate, of which only what never changes may be used."""
 
 ON_CHANGE: tuple[Callable[[State | None, State, Writes], None], ...] = (tasks.count, words.index)

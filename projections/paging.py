@@ -53,21 +53,23 @@ def sized(column: str) -> str:
     return f"length({column}), CASE WHEN length({column}) <= {_INLINE_BYTES} THEN {column} END"
 
 
-async def cut(
-    db: Reader, rows: Sequence[Row], window: Window, large: str, *args: Any, by: int = 0
-) -> tuple[list[Row], str | None]:
-    """Cut `limit + 1` rows, which start with their position and end with `sized`, down to a page.
-
-    `large` selects `(key, blob)` for the list of keys in `$1`; a row's key is its column `by`.
-    """
-    page: list[Row] = []
-    room = window.byte_limit
+def trim(rows: Sequence[Row], window: Window) -> tuple[Sequence[Row], str | None]:
+    """Cut `limit + 1` rows, which start with their position and end with `sized`, down to a page."""
+    room, count = window.byte_limit, 0
     for row in rows[: window.limit]:
         room -= row[-2]
-        if page and room < 0:
+        if count and room < 0:
             break
-        page.append(row)
-    if keys := [row[by] for row in page if row[-1] is None]:
-        blobs = {row[0]: row[1] for row in await db.fetch(large, keys, *args)}
-        page = [row if row[-1] is not None else (*row[:-1], blobs[row[by]]) for row in page]
-    return page, cursor_at(page[-1][0]) if len(page) < len(rows) else None
+        count += 1
+    return rows[:count], cursor_at(rows[count - 1][0]) if count < len(rows) else None
+
+
+async def cut(
+    db: Reader, rows: Sequence[Row], window: Window, large: str, *args: Any
+) -> tuple[Sequence[Row], str | None]:
+    """As `trim`, with the large blobs fetched too. `large` selects position and blob for the positions in `$1`."""
+    page, cursor = trim(rows, window)
+    if positions := [row[0] for row in page if row[-1] is None]:
+        blobs = {row[0]: row[1] for row in await db.fetch(large, positions, *args)}
+        page = [row if row[-1] is not None else (*row[:-1], blobs[row[0]]) for row in page]
+    return page, cursor

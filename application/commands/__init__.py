@@ -1,18 +1,33 @@
 """Handlers of commands, by feature. Importing a module registers its handlers."""
 
 from ..handlers import HANDLERS
-from . import access, attachments, claims, creation, decisions, importing, plans, projects, tasks, webhooks
+from . import (
+    attachments,
+    claims,
+    creation,
+    decisions,
+    importing,
+    plans,
+    principals,
+    projects,
+    tasks,
+    tokens,
+    webhooks,
+    workspaces,
+)
 
 __all__ = [
     "HANDLERS",
-    "access",
     "attachments",
     "claims",
     "creation",
     "decisions",
     "importing",
     "plans",
+    "principals",
     "projects",
     "tasks",
+    "tokens",
     "webhooks",
+    "workspaces",
 ]

@@ -1,24 +1,22 @@
 """Claiming, renewing, releasing and reclaiming."""
 
-from ...domain.aggregate import State
-from ...domain.demand import Opening, Wish
+from ...domain.demand import Wish
 from ...domain.errors import LeaseLost
 from ...domain.principal import PrincipalState
 from ...domain.queue_item import QueueItemState
 from ...domain.task import claims, fence, leases
 from ...domain.task.aggregate import Task
 from ...domain.task.fence import Version
-from ...domain.values import ROLE_FOR, WorkKind
+from ...domain.values import WorkKind
 from ...projections import entries, queue
 from ...projections.views import ClaimResult, TaskResult, TaskView
-from .. import dispatch, lookup
+from .. import dispatch, lookup, openings
 from ..brief import brief
 from ..handlers import handler
 from ..messages.claims import ClaimNext, ClaimTask, ReclaimTask, ReleaseTask, RenewLease
 from ..work import UnitOfWork
 from . import steps
 
-_LOOK_AHEAD = 32
 _ALL_KINDS = frozenset(WorkKind)
 
 
@@ -28,8 +26,9 @@ async def wish_of(command: ClaimNext, source: lookup.Source) -> Wish:
 
 
 async def _load(work: UnitOfWork) -> int:
-    """How many leases count against the caller's cap; 0 if it has none."""
-    return (await work.sizes([entries.running(work.actor.id)]))[0] if work.actor.max_concurrency else 0
+    """What counts against the caller's cap: its running leases and its claims that wait at a gate."""
+    actor = work.actor
+    return sum(await work.sizes([entries.running(actor.id), entries.asking(actor.id)])) if actor.max_concurrency else 0
 
 
 @handler
@@ -39,52 +38,17 @@ async def claim_next(command: ClaimNext, work: UnitOfWork) -> ClaimResult | None
         return None
     wish, load = await wish_of(command, work), await _load(work)
     full = actor.max_concurrency is not None and load >= actor.max_concurrency
-    found = await _first(work, entries.offered(actor.id), None, wish, load if full else None)
-    if found is None and not full:
-        found = await _best_open(work, wish)
+    opening = await openings.best(work, wish, load if full else None)
     if waiter:
         waiter.full = full
-    if found is None:
+    if opening is None:
         return None
     if waiter:
         waiter.served()
-    task = await work.get(Task, found[1].task_id)
+    task = await work.get(Task, opening.task_id)
     # The caller did not choose this task, so a refusal would keep it from all work behind it.
     ttl = command.lease_ttl and min(command.lease_ttl, task.policy.lease_ttl or command.lease_ttl)
-    return await _result(work, task, claims.claim(task, found[1], load, ttl))
-
-
-async def _best_open(work: UnitOfWork, wish: Wish) -> tuple[str, Opening] | None:
-    """The first of the listings that hold work which the caller could qualify for."""
-    actor, best = work.actor, None
-    projects = (wish.project_id,) if wish.project_id or actor.project_ids is None else actor.project_ids
-    label = min(wish.labels, default="")
-    for kind in wish.kinds:
-        if ROLE_FOR[kind] in actor.roles:
-            for tool in ("", *actor.tools) if kind in (WorkKind.WORK, WorkKind.REWORK) else ("",):
-                for project in projects:
-                    found = await _first(work, entries.open_to(actor.workspace_id, kind, tool, label), project, wish)
-                    if found and (best is None or found[0] < best[0]):
-                        best = found
-    return best
-
-
-async def _first(
-    work: UnitOfWork, listing: str, project: str | None, wish: Wish, full_load: int | None = None
-) -> tuple[str, Opening] | None:
-    """The listing proposes, and the aggregates decide."""
-    seen, limit = 0, _LOOK_AHEAD
-    while rows := (await work.rows(listing, limit, project))[seen:]:
-        for at, (position, id) in enumerate(rows):
-            if not work.has(id):
-                await work.load([id for _, id in rows[at:]])
-            opening = entries.opening_of(await work.state(State, id))
-            if opening is None or not wish.takes(work.actor, opening):
-                continue
-            if full_load is None or claims.has_room(await work.get(Task, opening.task_id), full_load):
-                return position, opening
-        seen, limit = seen + len(rows), limit * 4
-    return None
+    return await _result(work, task, claims.claim(task, opening, load, ttl))
 
 
 @handler

@@ -27,7 +27,7 @@ async def decide_approval(command: DecideApproval, work: UnitOfWork) -> TaskResu
     if decisions.is_review(request):
         await _judge(work, task, Verdict.APPROVE if approved else Verdict.REJECT, comment)
     elif approved:
-        await tasks.check_may_reopen(work, task)
+        await tasks.prepare_to_reopen(work, task)
         decisions.grant(task, request)
         await tasks.cancel_below(work, task)
     else:

@@ -2,9 +2,11 @@
 
 from ...domain import plans
 from ...domain.errors import Invalid
+from ...domain.principal import PrincipalState
 from ...domain.project import ProjectState
 from ...domain.task import planning, relations
 from ...domain.task.aggregate import Task
+from ...domain.task.events import TaskUpdated
 from ...domain.task.fence import Version
 from ...domain.values import PlannedTask
 from ...projections import records
@@ -80,6 +82,10 @@ async def adopt(work: UnitOfWork, task: Task) -> None:
             required_tools=list(item.required_tools),
             parallel_group=item.parallel_group,
         )
-        made[position] = await creation.make(work, draft, project, parent, item.assignee, None, may_plan=False)
+        gone = item.assignee and (await work.state(PrincipalState, item.assignee)).disabled
+        assignee = None if gone else item.assignee
+        made[position] = await creation.make(work, draft, project, parent, assignee, None, may_plan=False)
+        if work.actor.is_agent:  # Approving a plan gives a reviewer no right to take it apart.
+            made[position].update(TaskUpdated(parent_made_by=None))
     for position, subtask in made.items():
-        relations.depend(subtask, [made[other].state for other in plan.items[position].depends_on], work.actor.id)
+        relations.depend(subtask, [made[other].state for other in plan.items[position].depends_on], None)

@@ -4,6 +4,7 @@ from msgspec import UNSET, UnsetType
 from msgspec.structs import replace
 
 from ...domain.errors import Invalid, Refusal
+from ...domain.principal import PrincipalState
 from ...domain.task import claims as claiming
 from ...domain.task import edits, fence, moves, relations, shifts
 from ...domain.task.aggregate import Task
@@ -76,8 +77,10 @@ async def _reparent(work: UnitOfWork, task: Task, name: str | None) -> None:
     relations.reparent(task, parent and parent.state, await graph.ancestors(work, task.state.parent_id))
     if parent:
         await graph.check_acyclic(work, [task.id])
-        await graph.check_ancestors_open(work, parent.id)
+        relations.check_may_join(await graph.ancestors(work, parent.id))
         relations.take_subtask(parent, height=len(levels))
+        for member in await work.tasks([task.id, *(each.id for level in levels for each in level)]):
+            relations.inherit_depth_limit(member, parent.state)
         if parent.state.root_id != task.state.root_id:
             await react(work)
             await graph.check_room(work, parent.state, 0)
@@ -105,16 +108,19 @@ async def _move(work: UnitOfWork, task: Task, to: Status, message: str | None, p
         return claiming.own_pending_claim(task) or await claims.take_by_name(
             work, task, None, message or "", progress, from_any_status=True
         )
-    await check_may_reopen(work, task)
+    await prepare_to_reopen(work, task)
     below = await _open_below(work, task) if to is Status.CANCELED else []
-    approval_id = moves.move(task, to, message, progress, {each.state.status for each in below})
+    approval_id = moves.move(task, to, message, progress, [each.state for each in below])
     await cancel_below(work, task, below)
     return approval_id
 
 
-async def check_may_reopen(work: UnitOfWork, task: Task) -> None:
-    if task.state.closed_as:
-        await graph.check_ancestors_open(work, task.state.parent_id)
+async def prepare_to_reopen(work: UnitOfWork, task: Task) -> None:
+    state = task.state
+    if state.closed_as:
+        await graph.check_ancestors_open(work, state.parent_id)
+        if state.assigned and (await work.state(PrincipalState, state.assigned)).disabled:
+            edits.unassign(task)
 
 
 async def _open_below(work: UnitOfWork, task: Task) -> list[Task]:

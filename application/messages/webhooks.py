@@ -32,7 +32,7 @@ class CreateWebhook(Command[MintedWebhook], kw_only=True):
 
 
 class DeleteWebhook(Command[WebhookView], kw_only=True):
-    """Stop a webhook, and forget its URL and secret."""
+    """Stop a webhook, and forget its secret."""
 
     SCOPES = _ADMIN
     id: Ref

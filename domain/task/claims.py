@@ -71,7 +71,7 @@ def claim(
     state, actor, policy, kind = task.state, task.actor, task.policy, opening.demand.kind
     if not has_room(task, load):
         raise Conflict(
-            f"You already work on {load} tasks, and your maxConcurrency is {actor.max_concurrency}. Finish or "
+            f"You hold or have asked for {load} tasks, and your maxConcurrency is {actor.max_concurrency}. Finish or "
             "release one first."
         )
     if ttl is not None and policy.lease_ttl is not None and ttl > policy.lease_ttl:
@@ -80,6 +80,8 @@ def claim(
         continues = state.lease is not None and state.lease.holder == actor.id
         if state.lease:
             shifts.end_lease(task, state.lease, Outcome.REWORKED)
+            if not continues:
+                shifts.withdraw_requests(task)  # They were about the last holder.
         if kind is not WorkKind.PLAN and not continues and _is_gated(task):
             if state.status is Status.IN_PROGRESS:
                 shifts.shift(task, Status.TODO)

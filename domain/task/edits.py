@@ -57,6 +57,10 @@ def assign(task: Task, assignee: PrincipalState | None) -> None:
     task.update(TaskUpdated(assignee=id, assigned=id, reserved_for=id))
 
 
+def unassign(task: Task) -> None:
+    task.update(TaskUpdated(assignee=None, assigned=None, reserved_for=None))
+
+
 def relabel(task: Task, labels: set[str]) -> None:
     if len(labels) > limits.LABELS:
         raise Invalid(f"A task has at most {limits.LABELS} labels. Remove one first.", limit=limits.LABELS)

@@ -272,7 +272,7 @@ class PlanSubmitted(TaskEvent, frozen=True):
     approval_id: str | None
 
     def change(self, task: TaskState) -> None:
-        task.plan_wanted, task.plan_id = False, self.id
+        task.plan_wanted = False
 
 
 class CommentAdded(TaskEvent, frozen=True):

@@ -42,8 +42,9 @@ def end(task: Task, lease: Lease, outcome: Outcome, message: str) -> None:
     """End a lease. A task in progress returns to `todo`; a waiting one keeps its status and approval."""
     state = task.state
     was_running = lease is state.running_lease
-    # A holder that never picked up a rejection's feedback has not failed at anything.
-    failed = outcome is Outcome.RETRY or (outcome is Outcome.EXPIRED and not state.rework)
+    # A reviewer's silence is no failure of the work, nor is a worker's that never picked up a rejection's feedback.
+    excused = lease.kind is WorkKind.REVIEW or (state.rework and lease.kind is not WorkKind.PLAN)
+    failed = outcome is Outcome.RETRY or (outcome is Outcome.EXPIRED and not excused)
     shifts.end_lease(task, lease, outcome, message)
     if failed:
         shifts.count_failure(task, back_off=outcome is Outcome.RETRY)

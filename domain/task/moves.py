@@ -1,6 +1,6 @@
 """A caller's move from one status to another."""
 
-from collections.abc import Iterable
+from collections.abc import Sequence
 
 from ..errors import Conflict, Forbidden, InvalidTransition
 from ..ids import is_human
@@ -8,6 +8,7 @@ from ..values import FINAL, ApprovalAction, BlockedReason, Completion, Status, W
 from . import finishing, shifts
 from .aggregate import Task
 from .events import TaskUpdated
+from .state import TaskState
 
 _TODO, _IN_PROGRESS, _INPUT, _BLOCKED, _IN_REVIEW, _DONE, _FAILED, _CANCELED = Status
 
@@ -54,18 +55,18 @@ def check(task: Task, to: Status) -> None:
         finishing.check_dependencies(task, "start")
 
 
-def check_not_stopped(task: Task) -> None:
-    state = task.state
+def check_not_stopped(task: Task, subtask: TaskState | None = None) -> None:
+    state = subtask or task.state
     if state.stopped and task.actor.is_agent:
         raise Forbidden(f"{state.key} is {state.status}, and only a human may move it on. Claim another task.")
 
 
 def move(
-    task: Task, to: Status, message: str | None, progress: str | None = None, below: Iterable[Status] = ()
+    task: Task, to: Status, message: str | None, progress: str | None = None, below: Sequence[TaskState] = ()
 ) -> str | None:
     """Make a checked move, or return the id of the approval that it waits for.
 
-    `below` are the statuses of the open subtasks that a cancel would take with it: their gates count too.
+    `below` are the open subtasks that a cancel would take with it: their gates count too.
     """
     state, actor, gates = task.state, task.actor, task.policy.gates
     if actor.is_agent and to in (_IN_REVIEW, _DONE) and state.status is _IN_PROGRESS and actor.id not in state.workers:
@@ -73,12 +74,14 @@ def move(
         task.update(TaskUpdated(workers=(*state.workers, actor.id)))
     if to is _DONE:
         return finishing.finish(task, message, progress, by_human=not actor.is_agent)
-    if any((source, to) in gates for source in (state.status, *below)):
+    if any((each.status, to) in gates for each in (state, *below)):
         return shifts.request(task, ApprovalAction.TRANSITION, to, message)
     if to is _CANCELED and actor.is_agent and not task.policy.agents_cancel:
         raise Forbidden(
             f"Agents may not cancel in this project. Release {state.key}, fail it, or ask a human in a comment."
         )
+    for subtask in below:
+        check_not_stopped(task, subtask)
     perform(task, to, message, progress, actor.id)
     return None
 

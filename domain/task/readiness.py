@@ -58,6 +58,8 @@ def wanted(task: TaskState) -> WorkKind | None:
     if task.deferred:
         return None
     if task.status is Status.IN_PROGRESS:
+        if task.lineage and task.lineage.hold:
+            return None
         # Without a lease, a human has started the task for the agent that it is reserved for.
         return work if (task.rework if task.lease else is_agent(task.reserved_for)) else None
     if (task.status is Status.IN_REVIEW and not task.reviewed) or task.blocked_reason is BlockedReason.PLAN:

@@ -4,7 +4,7 @@ from msgspec.structs import replace
 
 from .. import limits
 from ..errors import Conflict, Forbidden, Invalid
-from ..values import BlockedReason, Completion, Status
+from ..values import ApprovalAction, BlockedReason, Completion, Status
 from . import fence, finishing, planning, readiness, shifts
 from .aggregate import Task
 from .events import (
@@ -48,6 +48,20 @@ def _check_own_edge(task: Task, made_by: str | None, kind: str) -> None:
 def check_open(ancestor: TaskState) -> None:
     if ancestor.closed_as:
         raise Conflict(f"The ancestor {ancestor.key} is {ancestor.status}. Reopen that one first.")
+
+
+def check_may_join(ancestors: list[TaskState]) -> None:
+    """Whoever approves a cancel must not take along a task that came after they looked."""
+    for ancestor in ancestors:
+        check_open(ancestor)
+        if ancestor.request_for(ApprovalAction.TRANSITION, Status.CANCELED):
+            raise Conflict(f"The cancelling of {ancestor.key} waits for a decision. Have that decided first.")
+
+
+def inherit_depth_limit(task: Task, ancestor: TaskState) -> None:
+    """Moving a task is no way for an agent to get below a tree's `maxDepth`."""
+    if task.actor.is_agent and task.state.max_depth > ancestor.max_depth:
+        task.update(TaskUpdated(max_depth=ancestor.max_depth))
 
 
 def check_tree_size(root: TaskState, size: int) -> None:
@@ -103,7 +117,10 @@ def note_subtasks(parent: Task, changes: list[tuple[TaskState | None, TaskState 
         workers.update(new.workers + new.subtask_workers if new else ())
     workers.difference_update(state.subtask_workers)
     if counts != state.subtasks or workers:
-        closed_last = state.subtasks.open > 0 and state.closed_as is None
+        # A subtask that is moved elsewhere has not been done.
+        closed_last = not state.closed_as and any(
+            old and new and new.closed_as and not old.closed_as for old, new in changes
+        )
         due = counts.open == 0 and counts.total > 0 and (closed_last or state.roll_up_due)
         parent.record(SubtasksChanged(counts, due, tuple(sorted(workers))))
 

@@ -52,8 +52,7 @@ def shift(
     state = task.state
     if state.review_lease:
         end_lease(task, state.review_lease, Outcome.CANCELED)
-    for request in state.requests:
-        task.record(RequestClosed(request.approval_id))
+    withdraw_requests(task)
     if state.blocked_reason in _FOR_A_HUMAN and to not in FINAL:
         task.update(TaskUpdated(attempts=0, agent_loop_count=0))
     lease, outcome = state.lease, _ENDS_LEASE.get(reason or to)
@@ -78,6 +77,11 @@ def shift(
             started_at=task.occasion.now if to is Status.IN_PROGRESS and not started_at else started_at,
         )
     )
+
+
+def withdraw_requests(task: Task) -> None:
+    for pending in task.state.requests:
+        task.record(RequestClosed(pending.approval_id))
 
 
 def block(task: Task, reason: BlockedReason, message: str) -> None:

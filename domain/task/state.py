@@ -126,7 +126,6 @@ class TaskState(State, kw_only=True):
     rework: bool = False
     """A rejection's feedback waits to be picked up."""
     plan_wanted: bool = False
-    plan_id: str | None = None
     planned: bool = False
     requests: tuple[Request, ...] = ()
     dependencies: tuple[Dependency, ...] = ()

@@ -53,6 +53,6 @@ async def list_webhooks(session: Session, **paging: Any) -> None:
 @options.writes
 @in_session
 async def delete(session: Session, id: str) -> None:
-    """Stop a webhook, and forget its URL and secret."""
+    """Stop a webhook, and forget its secret."""
     if await session.ask(message(DeleteWebhook, id=id)):
         say(f"Deleted {id}.")

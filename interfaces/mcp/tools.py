@@ -1,6 +1,5 @@
 """The tools: what each is called, who is shown it, and which messages it sends."""
 
-import re
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -40,7 +39,6 @@ _SHORT_ROW = ("id", "key", "title", "status", "priority", "assignee", "labels", 
 _PAGE_SIZE = 20
 _NO_VERSION = ("expectedVersion",)
 _LIMITS = ("maxDepth", "maxAgentLoops")
-_POSITION = re.compile("[0-9]{1,3}")
 _PAGES: dict[str, Callable[..., Paged[Any]]] = {
     "comments": attachments.ListComments,
     "artifacts": attachments.ListArtifacts,
@@ -91,19 +89,11 @@ async def _get(board: "Board", given: arguments.Get, call: Call) -> bytes:
     return msgspec.json.encode(answer)
 
 
-async def _create(board: "Board", command: tasks.CreateTask, call: Call) -> bytes:
-    """A flat schema gives `dependsOn` one type, so a position may come as text. No id or key is all digits."""
-    level = command.subtasks
-    while level:
-        for task in level:
-            task.depends_on = [int(each) if _POSITION.fullmatch(str(each)) else each for each in task.depends_on]
-        level = [below for task in level for below in task.subtasks]
-    return await _send(board, command, call)
-
-
 async def _claim(board: "Board", given: arguments.Claim, call: Call) -> bytes:
     if given.next == (given.id is not None):
         raise Invalid("Give either `id`, to claim that task, or `next: true`.", field="id")
+    if given.id and (given.project_id or given.labels or given.kinds or given.wait_seconds):
+        raise Invalid("`projectId`, `labels`, `kinds` and `waitSeconds` go with `next: true`, not `id`.", field="id")
     return await _send(board, _as(claims.ClaimNext if given.next else claims.ClaimTask, given), call)
 
 
@@ -161,7 +151,6 @@ TOOLS = {
             tasks.CreateTask,
             "Create a task. Higher priority goes first. dependsOn: task ids; in subtasks also 0-based sibling "
             "positions.",
-            run=_create,
             unlisted=(*_NO_VERSION, *_LIMITS),
         ),
         Tool(

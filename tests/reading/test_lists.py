@@ -1,4 +1,4 @@
-"""Filters by time take another path when few tasks match than when many do. Each must find the same."""
+"""Lists take another path when few tasks match than when many do, and when tasks are large. Each must agree."""
 
 from random import Random
 
@@ -41,3 +41,25 @@ async def test_ranges_agree_with_a_naive_filter(app, admin, monkeypatch, few):
         assert await admin.items("/tasks", limit=4, **query) == expected, query
         found += len(expected)
     assert found > 100
+
+
+async def test_a_page_of_large_tasks_is_of_one_moment(app, admin, monkeypatch):
+    await admin.project()
+    first, second = [await admin.create(description="x" * 9_000) for _ in range(2)]
+    fetch, moves = app.board.store.fetch, [first]
+
+    async def with_a_write_between(sql, *args):
+        rows = await fetch(sql, *args)
+        if "length(s.state)" in sql and moves:
+            await admin.move(moves.pop(), "canceled")
+        return rows
+
+    monkeypatch.setattr(app.board.store, "fetch", with_a_write_between)
+    assert await admin.items("/tasks", status="todo") == [second]
+    assert not moves
+
+
+async def test_an_admin_of_some_projects_sees_no_events_about_tokens(admin):
+    await admin.project()
+    limited = await admin.human(scopes=["tasks:read", "tokens:admin"], projectIds=["API"])
+    assert await limited.items("/events", type="token_created,principal_created") == []

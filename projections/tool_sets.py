@@ -1,0 +1,24 @@
+"""Each set of tools that a workspace's tasks have required. A claim looks only at those that its agent has."""
+
+import msgspec
+
+from ..domain.aggregate import Event, State
+from ..domain.task.events import TaskCreated, TaskUpdated
+from .entries import tools_part
+from .tables import Reader, Table, Writes
+
+TOOL_SETS = Table("tool_sets", {"workspace_id": str, "digest": str, "tools": bytes}, key=("workspace_id", "digest"))
+
+
+def required_by(event: Event) -> tuple[str, ...]:
+    return event.required_tools or () if isinstance(event, TaskCreated | TaskUpdated) else ()
+
+
+def project(event: Event, state: State, writes: Writes) -> None:
+    if tools := required_by(event):
+        writes.upsert(TOOL_SETS, state.workspace_id, tools_part(tools), msgspec.json.encode(sorted(tools)))
+
+
+async def fetch(db: Reader, workspace_id: str) -> dict[str, list[str]]:
+    rows = await db.fetch("SELECT digest, tools FROM tool_sets WHERE workspace_id = $1", workspace_id)
+    return {digest: msgspec.json.decode(tools) for digest, tools in rows}
