@@ -10,6 +10,7 @@ import msgspec
 from msgspec import inspect
 
 from ..application.messages.base import Input
+from ..application.messages.tasks import UpdateTask
 from ..domain import limits
 from ..domain.errors import Invalid, TooLarge
 
@@ -106,6 +107,12 @@ def _explain(kind: type[Any], error: str) -> Invalid:
     types = _types_at(kind, path)
     if named := _NAMED_FIELD.fullmatch(problem):
         if named[1] == "contains unknown":
+            if kind is UpdateTask and named[2] == "status":
+                return Invalid(
+                    "An edit cannot set `status`. Move the task with POST /v1/tasks/{id}/transition, or "
+                    "board_transition.",
+                    field="status",
+                )
             known = [name for each in types if isinstance(each, inspect.StructType) for name in fields_of(each.cls)]
             return unknown_field(named[2], known, path)
         field = f"{path}.{named[2]}".lstrip(".")

@@ -42,7 +42,7 @@ async def chain(admin, size):
         assert (await refusal(graphs.depend(admin, early[0], late[-1]))).code == "cycle"
     tasks = {task["id"]: task for task in await admin.items("/tasks")}
     async with admin.step("chain, finished in batches"):
-        await graphs.finish(admin, [tasks[id] for id in early + late])
+        await graphs.move(admin, [tasks[id] for id in early + late], "done")
 
 
 async def edges(admin, size):
@@ -78,7 +78,16 @@ async def roll_up(admin, size):
         await admin.move(leaf, "done")
 
 
-SHAPES = {each.__name__: each for each in (chain, edges, wide, deep, roll_up)}
+async def batches(admin, size):
+    await graphs.deep_tree(admin, size - size // 10)
+    tasks = sorted(await admin.items("/tasks"), key=lambda task: -task["number"])
+    async with admin.step("deep tree, a subtask under each of its lowest"):
+        await graphs.create(admin, [{"title": "Leaf", "parentId": task["id"]} for task in tasks[: size // 10]])
+    async with admin.step("deep tree, its highest canceled from below"):
+        await graphs.move(admin, tasks[-size // 10 :], "canceled")
+
+
+SHAPES = {each.__name__: each for each in (chain, edges, wide, deep, roll_up, batches)}
 
 
 async def measure(engine, server, shape, size):

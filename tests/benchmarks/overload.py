@@ -1,4 +1,4 @@
-"""Too much load: twice the writes that the server can take, one token's floods, and streams that never read."""
+"""Too much load: twice what the server can take, one token's floods, and streams that never read."""
 
 import asyncio
 import resource
@@ -25,20 +25,22 @@ async def connect(url, head):
 
 
 class Caller:
-    """One token that sends without waiting for earlier answers, on as many connections as that takes."""
+    """One token that sends without waiting for earlier answers, while it has an idle connection."""
 
-    def __init__(self, url, head, most):
-        self._url, self._head, self._unopened = url, head, most
-        self._idle = []
+    def __init__(self, connections):
+        self._idle = connections
+
+    @classmethod
+    async def open(cls, url, head, count):
+        # Each is used once, as one that the server has yet to accept would hold the load back in the kernel.
+        connections = [await connect(url, head) for _ in range(count)]
+        await asyncio.gather(*(connection.send("GET", "/healthz") for connection in connections))
+        return cls(connections)
 
     async def send(self, *request):
-        if self._idle:
-            connection = self._idle.pop()
-        elif self._unopened:
-            self._unopened -= 1
-            connection = await connect(self._url, self._head)
-        else:
+        if not self._idle:
             return "unsent"
+        connection = self._idle.pop()
         status, _ = await connection.send(*request)
         self._idle.append(connection)
         return status
@@ -79,8 +81,9 @@ class Bench:
         self.holders = await load.agents(self.server.url, self.admin, 5, "holder")
         await self.admin.post("/tasks/batch", tasks=[TASK] * 1_000)
 
-    def callers(self, count):
-        return [Caller(self.server.url, agent.head, self.given.connections // count) for agent in self.agents[:count]]
+    async def callers(self, count):
+        each = self.given.connections // count
+        return [await Caller.open(self.server.url, agent.head, each) for agent in self.agents[:count]]
 
     @asynccontextmanager
     async def watched(self, name):
@@ -127,10 +130,11 @@ class Bench:
         capacity = await load.rate(step, many, seconds / 2)
         for connection in many:
             connection.close()
+        callers = await self.callers(tokens)
         async with self.watched(name):
             self.show("capacity", capacity, "a second")
             started = time.monotonic()
-            outcomes = await offer(self.callers(tokens), 2 * capacity, seconds, *request)
+            outcomes = await offer(callers, 2 * capacity, seconds, *request)
             seconds = time.monotonic() - started
             self.show("served", outcomes.pop(200, 0) / seconds, "a second")
             self.show("shed with 503", outcomes.pop(503, 0) / seconds, "a second")

@@ -21,8 +21,9 @@ def _cursor(position):
     return base64.urlsafe_b64encode(position.encode(errors="surrogatepass")).decode().rstrip("=")
 
 
+NUL = "a\0b"
 TEXTS = [
-    *("", " ", "\0", "a\0b", "\\u0000", "\\\0", "\ud800", "a\udfffb", Raw(b'"\xff"'), "\uffff", "\U0010ffff", "\r\n"),
+    *("", " ", "\0", NUL, "\\u0000", "\\\0", "\ud800", "a\udfffb", Raw(b'"\xff"'), "\uffff", "\U0010ffff", "\r\n"),
     *("%", "_", "'", '"', "\\", "$1 ?1 {0} %s", "a:b", ":", "*", "a* OR (b", "!a & b:*", "-", "\u0301", "\u0130"),
     *("\u00b2", "\u0663", "-1", "0", "9" * 19, "9" * 500, "API-0", "API-\u00b2", "API-" + "9" * 19, "API-" + "9" * 500),
     *("tsk_", "prj_", "usr_", "tsk_" + wide(26), "url:" + wide(496), "default", "x" * 500, "\ufdfa" * 500),
@@ -61,6 +62,11 @@ def encode(value):
     if isinstance(value, list):
         return b"[%b]" % b",".join(map(encode, value))
     return json.dumps(value).encode()
+
+
+def holds_nul(value):
+    parts = value.values() if isinstance(value, dict) else value[:1] if isinstance(value, list) else ()
+    return value is NUL or any(map(holds_nul, parts))
 
 
 def as_text(value):

@@ -40,11 +40,11 @@ async def grow_at_start(admin, size):
     return ids
 
 
-async def finish(admin, tasks):
+async def move(admin, tasks, status):
     """In the order given, a batch at a time."""
     for start in range(0, len(tasks), BATCH):
         selected = [{"id": task["id"], "expectedVersion": task["version"]} for task in tasks[start : start + BATCH]]
-        await admin.patch("/tasks/batch", tasks=selected, status="done")
+        await admin.patch("/tasks/batch", tasks=selected, status=status)
 
 
 async def wide_tree(admin, size):

@@ -28,9 +28,9 @@ async def test_a_chain_grows_at_either_end_refuses_to_close_and_is_finished_in_o
     assert set(cycle.details["path"]) == set(chain) and len(cycle.details["path"]) == size + 1
 
     tasks = {task["id"]: task for task in await capped.items("/tasks")}
-    await graphs.finish(capped, [tasks[id] for id in chain[:-1]])
+    await graphs.move(capped, [tasks[id] for id in chain[:-1]], "done")
     assert await ready(capped) == chain[-1:]
-    await graphs.finish(capped, [tasks[chain[-1]]])
+    await graphs.move(capped, [tasks[chain[-1]]], "done")
     assert await graphs.counts(capped) == {"done": size}
 
 
@@ -50,6 +50,13 @@ async def test_the_deepest_tree_is_canceled_whole(capped, size):
     await capped.move(root, "canceled")
     assert await graphs.counts(capped) == {"canceled": size}
     assert (await refusal(capped.move(leaf, "todo"))).code == "conflict"
+
+
+async def test_a_batch_cancels_a_deep_tree_from_the_bottom_up(capped):
+    await graphs.deep_tree(capped, 300)
+    upwards = sorted(await capped.items("/tasks"), key=lambda task: -task["number"])
+    await graphs.move(capped, upwards, "canceled")
+    assert await graphs.counts(capped) == {"canceled": 300}
 
 
 async def test_a_tree_deeper_than_any_stack_is_finished_by_its_leaf(capped):

@@ -12,6 +12,7 @@ from schemathesis.core import NOT_SET
 from callboard.interfaces.http import openapi
 from tests.robustness import awkward
 from tests.robustness.twins import EFFORT, examples, some, twins
+from tests.support.api import refusal
 
 DOCUMENT = openapi.document()
 SCHEMA = schemathesis.openapi.from_dict(DOCUMENT)
@@ -96,6 +97,21 @@ async def test_awkward_values_in_paths_queries_headers_and_bodies(tmp_path, clus
     async with twins(tmp_path, cluster) as boards:
         for operation in OPERATIONS:
             variants = SHAPES.variants(_schema_of(operation))
-            sendable = (each for each in variants if isinstance(each["query"], dict) and type(each["headers"]) is dict)
-            for request in some(sendable, 8 * EFFORT):
+            sendable = [each for each in variants if isinstance(each["query"], dict) and type(each["headers"]) is dict]
+            # Only PostgreSQL cannot store a NUL, so even a quick run tries one at every place.
+            for request in [*filter(awkward.holds_nul, sendable), *some(sendable, 5 * EFFORT)]:
                 await boards.ask(operation.label, partial(send, operation, 0), request)
+
+
+async def test_subtasks_nested_as_deep_as_a_batch_allows_are_refused_clearly(admin):
+    await admin.project()
+    body = b'{"title":"x","subtasks":[' * 999 + b'{"title":"x"}' + b"]}" * 999
+    answer = await admin.http.post("/v1/tasks", content=body, headers=admin.headers)
+    assert (answer.status_code, answer.json()["error"]["code"]) == (422, "validation_error")
+
+
+async def test_an_edit_of_the_status_is_pointed_to_the_transition(admin):
+    await admin.project()
+    refused = await refusal(admin.edit(await admin.create(), status="done"))
+    assert (refused.status, refused.details) == (422, {"field": "status"})
+    assert "/transition" in refused.message and "board_transition" in refused.message

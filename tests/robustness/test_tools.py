@@ -6,6 +6,7 @@ from functools import cache, partial
 import msgspec
 from hypothesis import strategies as st
 from jsonschema import Draft202012Validator
+from mcp import types
 
 from callboard.application.messages import attachments, claims
 from callboard.application.messages.base import answer_type
@@ -18,6 +19,7 @@ from tests.robustness.twins import EFFORT, examples, some, twins
 
 SCHEMAS = {tool.name: tool.input_schema for tool in protocol.listing(TOOLS.values()).tools}
 SHAPES = awkward.Shapes({})
+MODERN = "2026-07-28"
 
 
 class Me(views.Me):
@@ -80,6 +82,9 @@ async def send(name, share, stock, random, arguments):
                 arguments[field] = value
     call = {"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": {"name": name, "arguments": arguments}}
     headers = {"Accept": "application/json, text/event-stream", "Content-Type": "application/json"}
+    if random.random() < 0.5:
+        call["params"]["_meta"] = {types.PROTOCOL_VERSION_META_KEY: MODERN, types.CLIENT_CAPABILITIES_META_KEY: {}}
+        headers |= {"MCP-Protocol-Version": MODERN, "Mcp-Method": "tools/call", "Mcp-Name": name}
     answer = await caller.http.post("/mcp", headers=caller.headers | headers, content=awkward.encode(call))
     if answer.status_code == 400:
         assert answer.json()["error"]["code"] == -32700, f"only what is not JSON may miss the tool: {answer.text}"
