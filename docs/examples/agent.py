@@ -1,6 +1,6 @@
 """An agent on the Python client: it counts the words of each task's description, until no work is left.
 
-CALLBOARD_URL=http://127.0.0.1:8787 CALLBOARD_TOKEN=cb_... python agent.py
+CALLBOARD_TOKEN=cb_... python agent.py
 """
 
 import asyncio
@@ -18,7 +18,8 @@ async def work(claim: Claim) -> None:
 
 
 async def main() -> None:
-    async with Client(os.environ["CALLBOARD_URL"], os.environ["CALLBOARD_TOKEN"]) as client:
+    url = os.environ.get("CALLBOARD_URL", "http://127.0.0.1:8787")
+    async with Client(url, os.environ["CALLBOARD_TOKEN"]) as client:
         while True:
             # Add wait_seconds=30 to wait for work.
             async with client.claim(ClaimNext(kinds=[WorkKind.WORK, WorkKind.REWORK])) as claim:

@@ -1,7 +1,6 @@
 """`callboard board`: a project's tasks as columns."""
 
 import shutil
-from typing import Any
 
 import click
 
@@ -9,7 +8,7 @@ from ...application.messages.projects import GetBoard
 from ...projections.views import Column
 from . import options
 from .options import message
-from .output import draw, one_line, say
+from .output import as_of, draw, one_line, say
 from .session import Session, in_session
 
 _CARDS = 10
@@ -21,7 +20,7 @@ _COLUMN_WIDTH = 22
 @click.option("--limit", type=int, metavar="N", help=f"Tasks in each column; {_CARDS} on a terminal.")
 @options.at
 @in_session
-async def board(session: Session, project: str | None, limit: int | None, **query: Any) -> None:
+async def board(session: Session, project: str | None, limit: int | None, at: int | str | None) -> None:
     """Show a project's tasks, in a column for each status.
 
     \b
@@ -31,9 +30,12 @@ async def board(session: Session, project: str | None, limit: int | None, **quer
     """
     if limit is None and not session.connection.json:
         limit = _CARDS
-    if found := await session.ask(message(GetBoard, id=await session.project(project), limit=limit, **query)):
+    query = message(GetBoard, id=await session.project(project), limit=limit, at=at)
+    if found := await session.ask(query):
         columns = [column for column in found.columns if column.count]
-        if not columns:
+        if query.at is not None:
+            say(as_of(query.at) + (":" if columns else ", the board had no tasks."))
+        elif not columns:
             say("No tasks. Add one with `callboard task add`.")
         across = max(1, shutil.get_terminal_size().columns // _COLUMN_WIDTH)
         for start in range(0, len(columns), across):

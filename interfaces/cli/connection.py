@@ -15,6 +15,7 @@ import httpx
 
 from ...domain.errors import Invalid, Unauthorized
 from ..client import Client
+from .refusals import fields_as_flags
 
 if TYPE_CHECKING:
     from ..wiring import Site
@@ -66,7 +67,8 @@ def connected(command: Callable[..., Coroutine[Any, Any, int | None]]) -> Callab
 
     @functools.wraps(command)
     def run(**arguments: Any) -> int | None:
-        return asyncio.run(command(Connection.given(), **arguments))
+        with fields_as_flags():
+            return asyncio.run(command(Connection.given(), **arguments))
 
     return connection_options(run)
 

@@ -9,14 +9,14 @@ from ...application.messages.decisions import DecideApproval, GetApproval, ListA
 from ...application.messages.tasks import GetTask
 from ...domain.errors import Conflict, NotFound
 from ...domain.values import ApprovalAction, ApprovalState
-from ...projections.views import ApprovalView
+from ...projections.views import ApprovalView, InboxEntry
 from . import options
 from .connection import connection_options
 from .names import named
 from .options import listed, message
-from .output import say, when
+from .output import Lines, say, when
 from .session import Session, in_session, say_if_more
-from .task.target import say_outcome
+from .task.reading import say_decision
 
 _NEXT_STEPS = {
     "approval": "callboard approvals approve|reject TASK",
@@ -30,6 +30,11 @@ _NEXT_STEPS = {
 }
 
 
+async def _inbox_row(session: Session, entry: InboxEntry) -> Sequence[object]:
+    approval = await session.client.send(GetApproval(id=entry.approval_id)) if entry.approval_id else None
+    return entry.kind, when(entry.since), approval and named(approval.requested_by), Lines(entry.summary)
+
+
 @click.command()
 @options.in_project
 @options.paged
@@ -37,8 +42,8 @@ _NEXT_STEPS = {
 async def inbox(session: Session, **filters: Any) -> None:
     """List all that waits for a human, oldest first."""
     if page := await session.ask(message(ListInbox, **filters)):
-        rows = [(each.kind, when(each.since), each.summary) for each in page.items]
-        await session.table(("KIND", "SINCE", "WHAT"), rows, "Nothing waits for a human.")
+        rows = [await _inbox_row(session, each) for each in page.items]
+        await session.table(("KIND", "SINCE", "ASKED BY", "WHAT"), rows, "Nothing waits for a human.")
         if kinds := {each.kind for each in page.items}:
             say()
             await session.fields({kind: step for kind, step in _NEXT_STEPS.items() if kind in kinds})
@@ -53,7 +58,7 @@ def approvals() -> None:
 
 def _row(each: ApprovalView) -> Sequence[object]:
     asked = f"{each.source}->{each.to}" if each.action is ApprovalAction.TRANSITION else each.action
-    return each.id, named(each.task_id), asked, each.state, named(each.requested_by), each.message
+    return each.id, named(each.task_id), asked, each.state, named(each.requested_by), Lines(each.message)
 
 
 @approvals.command("list")
@@ -92,7 +97,7 @@ async def _decide(session: Session, decision: str, id: str, comment: str | None,
     if expected_version is None:
         expected_version = (await session.client.send(GetTask(id=approval.task_id))).version
     command = message(DecideApproval, id=approval.id, decision=decision, comment=comment)
-    say_outcome(await session.ask(command, expected_version))
+    await say_decision(session, await session.ask(command, expected_version))
 
 
 _decision_options = options.stack(

@@ -1,23 +1,26 @@
 """`callboard events`: the log, as a page or as it grows."""
 
 import asyncio
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Sequence
 from typing import Any
 
 import click
 import msgspec
 
 from ...application.messages.events import ListEvents
+from ...application.messages.projects import GetBoard, ListProjects
 from ...projections.views import EventView
 from . import options
-from .names import named
+from .names import Id, named
 from .options import listed, message
-from .output import one_line, print_json, say, when
+from .output import note, one_line, print_json, say, when
 from .session import Session, in_session
 
 _POLL_SECONDS = 0.25
 _GIST_CHARACTERS = 60
-_TELLING = ("title", "name", "body", "ref", "progress", "message", "comment", "summary")
+_TELLING = ("title", "name", "label", "body", "ref", "progress", "comment", "summary")
+_HEADERS = ("SEQ", "AT", "ACTOR", "TASK", "TYPE", "WHAT")
+_WIDTHS = (7, 16, 14, 10, 22, 0)
 
 
 @click.command()
@@ -32,6 +35,8 @@ _TELLING = ("title", "name", "body", "ref", "progress", "message", "comment", "s
 async def events(session: Session, follow: bool, **filters: Any) -> None:
     """List the log's events, oldest first, or follow them.
 
+    Without --after, --follow starts from now on a terminal, and from the first event as JSON.
+
     \b
     Examples:
       callboard events --task API-12
@@ -39,21 +44,35 @@ async def events(session: Session, follow: bool, **filters: Any) -> None:
     """
     query = message(ListEvents, **filters)
     if not follow:
-        return await session.page(
-            query,
-            ("SEQ", "AT", "ACTOR", "TASK", "TYPE", "WHAT"),
-            lambda each: (each.seq, when(each.at), named(each.actor), named(each.task_id), each.type, gist(each)),
-            "No events.",
-        )
+        return await session.page(query, _HEADERS, _row, "No events.")
     if query.limit or query.cursor:
         raise click.UsageError("--follow has no pages. Use --after to say where it starts.")
+    if not session.connection.json:
+        if filters["after"] is None:
+            query.after = await _now(session)
+            note("Following from now. --after 0 starts at the first event.")
+        _say_row(_HEADERS)
     async for event in _poll(session, query) if session.connection.direct else session.client.events(query):
         if session.connection.json:
             print_json(event, indent=False)
         else:
-            names = [await session.names.of(id) for id in (event.actor, event.task_id) if id]
-            say("  ".join(map(one_line, [event.seq, when(event.at), *names, event.type, gist(event)])).rstrip())
+            _say_row([await session.names.of(cell) if isinstance(cell, Id) else cell for cell in _row(event)])
     return None
+
+
+def _row(event: EventView) -> Sequence[object]:
+    return event.seq, when(event.at), named(event.actor), named(event.task_id), event.type, gist(event)
+
+
+def _say_row(cells: Sequence[object]) -> None:
+    """The widths are fixed, as the rows to come are not known."""
+    say("  ".join(one_line(cell).ljust(width) for cell, width in zip(cells, _WIDTHS, strict=True)).rstrip())
+
+
+async def _now(session: Session) -> int:
+    """Any project's board tells the log's position, and needs no scope that events do not."""
+    seen = (await session.client.send(ListProjects(limit=1))).items
+    return (await session.client.send(GetBoard(id=seen[0].id, limit=1))).seq if seen else 0
 
 
 async def _poll(session: Session, query: ListEvents) -> AsyncIterator[EventView]:
@@ -66,9 +85,16 @@ async def _poll(session: Session, query: ListEvents) -> AsyncIterator[EventView]
 
 def gist(event: EventView) -> str:
     data = msgspec.json.decode(event.data, type=dict[str, Any])
-    parts = [f"{data['from']}->{data['to']}"] if "from" in data and "to" in data else []
-    parts += [data[name] for name in _TELLING if data.get(name) and isinstance(data[name], str)][:1]
-    return shortened(": ".join(parts))
+    if "dependsOnId" in data:
+        return Id(data["dependsOnId"])
+    if "from" in data and "to" in data:
+        # A move carries the last progress too, which is not its reason.
+        parts = [f"{data['from']}->{data['to']}", data.get("message")]
+    elif ended := data.get("ended"):
+        parts = [ended["outcome"], ended["message"]]
+    else:
+        parts = [data[name] for name in _TELLING if data.get(name) and isinstance(data[name], str)][:1]
+    return shortened(": ".join(filter(None, parts)))
 
 
 def shortened(text: str) -> str:

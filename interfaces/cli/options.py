@@ -1,7 +1,10 @@
 """Options and kinds of value that many commands share, and the message that they add up to."""
 
+import re
 import sys
 from collections.abc import Callable, Iterable
+from contextlib import suppress
+from datetime import datetime
 from enum import StrEnum
 from typing import IO, Any, TypeVar
 
@@ -17,6 +20,8 @@ M = TypeVar("M", bound=Input)
 
 NULL: Any = object()
 """Sends null, whereas None leaves a field out."""
+
+_AS_PRINTED = re.compile(r"\d{4}-\d\d-\d\d \d\d:\d\d", re.ASCII)
 
 
 def message(kind: type[M], /, **fields: Any) -> M:
@@ -46,9 +51,22 @@ paged = stack(
 in_project = click.option("-p", "--project", metavar="KEY", help="Only this project.")
 
 
+def time(given: str, seconds: str = "00") -> str:
+    """The type of a time. One that is written as tables print it is local; any other is for the board to judge."""
+    if _AS_PRINTED.fullmatch(given):
+        with suppress(ValueError, OverflowError):
+            return datetime.fromisoformat(f"{given}:{seconds}").astimezone().isoformat()
+    return given
+
+
+def _moment(given: str) -> int | str:
+    """The end of a minute, so that what a table dates to that minute has happened."""
+    return number_or_text(time(given, "59.999"))
+
+
 def at(command: F) -> F:
-    help = "As it was then: an event's seq, a time with a zone, or the end of a date."
-    return click.option("--at", type=number_or_text, metavar="WHEN", help=help)(command)
+    help = "As it was then: an event's seq, a time with a zone, or the end of a date or a local 'YYYY-MM-DD HH:MM'."
+    return click.option("--at", type=_moment, metavar="WHEN", help=help)(command)
 
 
 def choice(names: type[StrEnum]) -> "click.Choice[str]":

@@ -25,6 +25,14 @@ def one_line(value: object) -> str:
     return "" if value is None else re.sub("[\t\n]+", " ", printable(str(value)))
 
 
+class Lines(str):
+    """A cell that keeps its line breaks."""
+
+
+def _cell(value: object) -> str:
+    return printable(value).replace("\t", " ").strip("\n") if isinstance(value, Lines) else one_line(value)
+
+
 def when(instant: str | None) -> str:
     """In this machine's time zone."""
     try:
@@ -32,6 +40,10 @@ def when(instant: str | None) -> str:
     except (OverflowError, ValueError):
         # The first and the last day of the calendar have no local time in some zones.
         return str(instant)
+
+
+def as_of(at: int | str) -> str:
+    return f"As it was after event {at}" if isinstance(at, int) else f"As it was at {when(at)}"
 
 
 def say(text: str = "") -> None:
@@ -59,16 +71,17 @@ def print_table(headers: Sequence[str], rows: Iterable[Sequence[object]], empty:
     columns = [Column(header, overflow="fold", no_wrap=header in ("ID", "KEY", "TASK")) for header in headers]
     table = Table(*columns, box=None, pad_edge=False)
     for row in rows:
-        table.add_row(*(Text(one_line(cell)) for cell in row))
+        table.add_row(*(Text(_cell(cell)) for cell in row))
     draw(table if table.row_count else Text(printable(empty)))
 
 
 def print_fields(fields: Mapping[str, object]) -> None:
     """Names and values side by side, less those with no value."""
-    shown = {name: one_line(value) for name, value in fields.items() if value not in (None, "")}
+    shown = {name: _cell(value) for name, value in fields.items() if value not in (None, "")}
     width = max(map(len, shown), default=0)
     for name, value in shown.items():
-        click.echo(f"{click.style(name.ljust(width), bold=True)}  {value}")
+        aligned = value.replace("\n", "\n" + " " * (width + 2))
+        click.echo(f"{click.style(name.ljust(width), bold=True)}  {aligned}")
 
 
 def draw(picture: "RenderableType") -> None:

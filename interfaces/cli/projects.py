@@ -1,21 +1,24 @@
 """`callboard project`."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import click
 import msgspec
 
 from ...application.messages.projects import CreateProject, GetProject, ListProjects, UpdateProject
-from ...projections.views import ProjectView
+from ...domain.values import Settings
+from .. import parsing
+from ..client import BoardError
 from . import options
 from .connection import connection_options
 from .options import message
-from .output import say
+from .output import note, say
 from .session import Session, in_session
 
 
-def _settings_of(project: ProjectView) -> str:
-    return msgspec.json.format(msgspec.json.encode(project.settings), indent=0).decode()
+def _spelled(settings: object) -> str:
+    return msgspec.json.format(msgspec.json.encode(settings), indent=0).decode()
 
 
 @click.group()
@@ -50,24 +53,75 @@ async def list_projects(session: Session, **paging: Any) -> None:
     await session.page(
         message(ListProjects, **paging),
         ("KEY", "NAME", "SETTINGS"),
-        lambda each: (each.key, each.name, _settings_of(each)),
+        lambda each: (each.key, each.name, _spelled(each.settings)),
         "No projects. Make one with `callboard project create`.",
     )
 
 
+def _setting(name: str) -> str:
+    if name not in (known := parsing.fields_of(Settings)):
+        raise click.BadParameter(parsing.unknown_field(name, known).message)
+    return name
+
+
+def _assignment(given: str) -> tuple[str, object]:
+    name, _, value = given.partition("=")
+    try:
+        return _setting(name), msgspec.json.decode(value)
+    except (msgspec.DecodeError, UnicodeError, RecursionError):
+        raise click.BadParameter("""give KEY=JSON, as in leaseTtl=600000 or 'planReview="reviewer"'.""") from None
+
+
+async def _current(session: Session, id: str) -> dict[str, Any]:
+    return msgspec.to_builtins((await session.client.send(message(GetProject, id=id))).settings)
+
+
+async def _left_out(session: Session, id: str, settings: dict[str, Any]) -> dict[str, Any]:
+    try:
+        return {name: value for name, value in (await _current(session, id)).items() if name not in settings}
+    except BoardError as error:
+        # A token may be allowed to replace settings that it may not read.
+        if error.code != "forbidden":
+            raise
+        return {}
+
+
 @project.command("settings")
 @click.argument("id", metavar="PROJECT")
+@click.option("--set", "to_set", type=_assignment, multiple=True, metavar="KEY=JSON", help="Change one setting.")
+@click.option("--unset", type=_setting, multiple=True, metavar="KEY", help="Put one back to its default.")
 @click.option("--settings", type=options.json_object, metavar="JSON", help="All of them: what is left out is unset.")
 @click.option("--name", help="Rename the project.")
 @options.writes
 @in_session
-async def change_settings(session: Session, id: str, **changes: Any) -> None:
-    """Show a project's settings, or replace them whole.
+async def change_settings(
+    session: Session,
+    id: str,
+    to_set: Sequence[tuple[str, object]],
+    unset: Sequence[str],
+    settings: dict[str, Any] | None,
+    name: str | None,
+) -> None:
+    """Show or change a project's settings. --set and --unset may be repeated.
 
     \b
-    Example:
-      callboard project settings API --settings '{"leaseTtl": 600000}'
+    Examples:
+      callboard project settings API --set leaseTtl=600000 --unset queueTtl
+      callboard project settings API --settings '{"approvalRequired": ["*->done"]}'
     """
-    changed = any(value is not None for value in changes.values())
-    if found := await session.ask(message(UpdateProject, id=id, **changes) if changed else message(GetProject, id=id)):
-        await session.fields({"Key": found.key, "Name": found.name, "Settings": _settings_of(found)})
+    removed: dict[str, Any] = {}
+    if settings is not None:
+        if to_set or unset:
+            raise click.UsageError("--settings replaces all settings. Give it, or --set and --unset.")
+        removed = await _left_out(session, id, settings)
+    elif to_set or unset:
+        settings = {key: value for key, value in (await _current(session, id)).items() if key not in unset}
+        settings |= dict(to_set)
+    changed = settings is not None or name is not None
+    found = await session.ask(
+        message(UpdateProject, id=id, name=name, settings=settings) if changed else message(GetProject, id=id)
+    )
+    if found:
+        await session.fields({"Key": found.key, "Name": found.name, "Settings": _spelled(found.settings)})
+    if removed:
+        note(f"warning: --settings has removed {_spelled(removed)}. To change one setting alone, use --set KEY=JSON.")

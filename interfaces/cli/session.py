@@ -11,11 +11,14 @@ from ...application.messages.projects import ListProjects
 from ...domain.errors import Invalid
 from ...projections.views import Page
 from ..client import Client
+from ..runner.supervisor import is_captured
 from . import output
 from .connection import Connection, connected, flags
 from .names import Id, Names
 
 R = TypeVar("R")
+
+_PROJECTS_NAMED = 50
 
 
 class Session:
@@ -30,6 +33,13 @@ class Session:
         body = await self.client.send_raw(message, version=version, key=self.key)
         answer = msgspec.json.decode(body, type=answer_type(type(message)))
         return output.print_json(body) if self.connection.json else answer
+
+    async def write(self, message: Message[R], version: int | None = None) -> R | None:
+        """As `ask`, but silent where a runner would take the answer for the task's progress and result."""
+        if "json" in flags() or not is_captured():
+            return await self.ask(message, version)
+        await self.client.send_raw(message, version=version, key=self.key)
+        return None
 
     async def page(
         self, query: Paged[Page[R]], headers: Sequence[str], row: Callable[[R], Sequence[object]], empty: str
@@ -51,11 +61,13 @@ class Session:
         """It may be left out when the token sees only one."""
         if given is not None:
             return given
-        seen = (await self.client.send(ListProjects(limit=10))).items
+        page = await self.client.send(ListProjects(limit=_PROJECTS_NAMED))
+        seen = page.items
         if not seen:
             raise Invalid("There is no project yet. Make one with `callboard project create`.")
-        if len(seen) > 1:
-            raise Invalid(f"Name the project with --project: {', '.join(each.key for each in seen)}.")
+        if len(seen) > 1 or page.next_cursor:
+            more = ", or another from `callboard project list`" if page.next_cursor else ""
+            raise Invalid(f"Name the project with --project: {', '.join(each.key for each in seen)}{more}.")
         return seen[0].key
 
 

@@ -23,7 +23,7 @@ _PATIENCE_SECONDS = 10
 
 @click.command("import")
 @click.argument("file", type=click.File("rb"))
-@click.option("--project", required=True, metavar="KEY", help="The project to add the tasks to.")
+@click.option("-p", "--project", required=True, metavar="KEY", help="The project to add the tasks to.")
 @click.option("--format", type=click.Choice(get_args(formats.Format)), help="[default: told from the file]")
 @click.option("--date-order", type=click.Choice(get_args(dates.Order)), help="How to read 01/02/2030 in a CSV file.")
 @click.option("--encoding", default="utf-8-sig", metavar="NAME", help="Such as cp1252 or utf-16. [default: UTF-8]")
@@ -79,7 +79,7 @@ def _show(report: Report, dry_run: bool) -> None:
 
 
 @click.command("export")
-@click.option("--project", required=True, metavar="KEY", help="The project to export.")
+@click.option("-p", "--project", required=True, metavar="KEY", help="The project to export.")
 @click.option("--format", type=click.Choice(get_args(export.Format)), help="[default: csv for a .csv file, else jsonl]")
 @click.option("-o", "--output", type=click.Path(dir_okay=False, allow_dash=True), help="[default: stdout]")
 @connected

@@ -36,8 +36,12 @@ def _say(news: str) -> None:
         note(f"{time.strftime('%H:%M:%S')} {one_line(news)}")
 
 
-def _cancel_on_signals(running: asyncio.Task[None]) -> None:
-    def stop() -> None:
+def _cancel_on_signals(running: asyncio.Task[None]) -> list[signal.Signals]:
+    """The list gets the signals as they come."""
+    received: list[signal.Signals] = []
+
+    def stop(how: signal.Signals) -> None:
+        received.append(how)
         running.cancel()
         # A second Ctrl-C kills. Not at once, as a wrapper may pass on the same Ctrl-C that the terminal sent.
         loop.call_later(_ECHO_SECONDS, signal.signal, signal.SIGINT, signal.SIG_DFL)
@@ -46,11 +50,12 @@ def _cancel_on_signals(running: asyncio.Task[None]) -> None:
     for each in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         # Under nohup, a hang-up stays ignored.
         if each is not signal.SIGHUP or signal.getsignal(each) is not signal.SIG_IGN:
-            loop.add_signal_handler(each, stop)
+            loop.add_signal_handler(each, stop, each)
+    return received
 
 
 @click.command(context_settings={"allow_interspersed_args": False})
-@click.option("--project", metavar="KEY", help="Take work from this project only.")
+@click.option("-p", "--project", metavar="KEY", help="Take work from this project only.")
 @click.option(
     "--role",
     "roles",
@@ -94,9 +99,11 @@ async def work(
     options = runner.Options(command, project, chosen, concurrency, lease, timeout, once, worktree)
     async with connection.client(_PATIENCE_SECONDS) as client:
         running = asyncio.create_task(runner.run(client, connection.secret(), options, _say))
-        _cancel_on_signals(running)
+        received = _cancel_on_signals(running)
         try:
             with suppress(asyncio.CancelledError):
                 await running
         except CannotStart as error:
             raise Invalid(str(error)) from error
+    if signal.SIGINT in received:
+        raise click.Abort

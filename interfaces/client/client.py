@@ -10,10 +10,12 @@ from urllib.parse import quote
 import httpx
 import msgspec
 
+from ...application.messages.attachments import ListDependencies
 from ...application.messages.base import Command, Message, Paged, answer_type
 from ...application.messages.claims import ClaimNext, ClaimTask
 from ...application.messages.events import ListEvents
-from ...projections.views import EventView, Page
+from ...application.messages.tasks import GetTask
+from ...projections.views import EventView, Page, TaskView
 from ..routes import ROUTES
 from . import stream
 from .claim import Claim, ask
@@ -78,6 +80,11 @@ class Client:
             if page.next_cursor is None:
                 return
             query = msgspec.structs.replace(query, cursor=page.next_cursor)
+
+    async def dependencies(self, task: str) -> list[TaskView]:
+        """The tasks that this one depends on, whereas `ListDependencies` gives the edges."""
+        edges = self.items(ListDependencies(id=task))
+        return [await self.send(GetTask(id=edge.depends_on_id)) async for edge in edges]
 
     async def events(self, query: ListEvents | None = None) -> AsyncGenerator[EventView]:
         """Every event after `query.after`, once and in order, for ever.

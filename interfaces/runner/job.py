@@ -9,16 +9,17 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ..client import AddLink, BoardError, Claim, Client, LinkKind, Loss, Outcome, UpdateTask, WorkKind
-from . import process
+from . import groundwork, process
 from .output import Output
 from .process import CannotStart
 from .prompt import prompt
 from .report import Report
-from .worktrees import Worktrees
+from .worktrees import Worktree, Worktrees
 
 PROGRESS_SECONDS = 2.0
 _LOOK_SECONDS = 0.25
 _PARTING_SECONDS = 5.0
+_LAST_LINES = 10
 # The command has had its say, and may still be tidying up.
 _CONCLUDED = (Outcome.DONE, Outcome.FAILED, Outcome.PLANNED, Outcome.REVIEWED)
 
@@ -40,6 +41,7 @@ class Job:
     def __init__(self, setup: Setup, claim: Claim) -> None:
         self._setup, self._claim, self._output = setup, claim, Output(setup.secret)
         self._report = Report(setup.client, claim, self._output, self._say)
+        self._shown = ""
 
     def _say(self, news: str) -> None:
         self._setup.say(f"{self._claim.task.key} {news}")
@@ -56,6 +58,7 @@ class Job:
         if isinstance(end, Loss):
             await _briefly(asyncio.create_task(self._report.stopped(end.message)))
             return
+        self._show_ending()
         # The work is done or spent, so its report waits for as long as the board is away, and outlives a Ctrl-C.
         reporting = asyncio.create_task(self._report.exited(end))
         try:
@@ -67,7 +70,8 @@ class Job:
     async def _run_command(self) -> int | Loss | None:
         """The exit status, or the loss that stopped the command; None for the timeout."""
         setup, claim = self._setup, self._claim
-        folder, branch = await self._worktree()
+        worktree = await self._worktree()
+        folder = worktree.folder if worktree else None
         if claim.loss:
             return claim.loss
         self._say(f"{claim.kind} started: {claim.task.title}")
@@ -78,7 +82,7 @@ class Job:
                 "CALLBOARD_LEASE_FILE": str(lease_file),
                 **({"PWD": str(folder)} if folder else {}),
             }
-            stdin = prompt(claim, branch).encode()
+            stdin = prompt(claim, worktree).encode()
             async with process.running(setup.command, folder, environment, stdin, self._output.take) as status:
                 loss, progress = asyncio.create_task(self._must_stop()), asyncio.create_task(self._show_progress())
                 try:
@@ -88,16 +92,19 @@ class Job:
                     loss.cancel()
                     progress.cancel()
 
-    async def _worktree(self) -> tuple[Path | None, str | None]:
+    async def _worktree(self) -> Worktree | None:
         if self._setup.worktrees is None:
-            return None, None
+            return None
         task = self._claim.task
-        folder, branch = await self._setup.worktrees.of(task.key)
+        builds_on = await groundwork.keys_under(self._setup.client, self._claim)
+        worktree = await self._setup.worktrees.of(task.key, builds_on)
+        for branch, why in worktree.unmerged.items():
+            self._say(f"starts without {branch}, as {why}")
         try:
-            await self._claim.send(AddLink(id=task.id, kind=LinkKind.SESSION, ref=branch, title="git branch"))
+            await self._claim.send(AddLink(id=task.id, kind=LinkKind.SESSION, ref=worktree.branch, title="git branch"))
         except BoardError as error:
             self._say(f"is not linked to its branch: {error}")
-        return folder, branch
+        return worktree
 
     async def _must_stop(self) -> Loss:
         loss = await self._claim.lost()
@@ -105,15 +112,22 @@ class Job:
             await asyncio.Event().wait()
         return loss
 
+    def _show_ending(self) -> None:
+        """The result or the error, which a quick command gives before any progress is shown."""
+        lines = self._output.ending().splitlines()[-_LAST_LINES:]
+        if lines != [self._shown]:
+            for line in lines:
+                self._say(f"| {line}")
+
     async def _show_progress(self) -> None:
-        claim, size, shown = self._claim, 0, ""
+        claim, size = self._claim, 0
         while True:
             await asyncio.sleep(_LOOK_SECONDS)
             if size == self._output.size:
                 continue
             size, line = self._output.size, self._output.last_line()
-            if line and line != shown:
-                shown = line
+            if line and line != self._shown:
+                self._shown = line
                 self._say(f"| {line}")
                 # A reviewer may not edit the task.
                 if claim.kind is not WorkKind.REVIEW and claim.loss is None:

@@ -1,6 +1,7 @@
 """What the command reads on stdin."""
 
 from ..client import Claim, WorkKind
+from .worktrees import Worktree
 
 _WORK = """\
 Do this task now. The board is told of your progress and your result for you.
@@ -40,12 +41,24 @@ Review the plan or the work on this task; change nothing. Ending without a verdi
 _HOW = {WorkKind.WORK: _WORK, WorkKind.REWORK: _WORK, WorkKind.PLAN: _PLAN, WorkKind.REVIEW: _REVIEW}
 
 
-def prompt(claim: Claim, branch: str | None) -> str:
+def _checkout(worktree: Worktree, *, to_change: bool) -> str:
+    lines = [f"You are in a git worktree for this task alone, on the branch `{worktree.branch}`."]
+    if to_change:
+        lines.append("Commit your work there before you end: later tasks get only what is committed.")
+    if worktree.merged:
+        lines.append(f"- It holds the work that this task builds on, merged from `{'`, `'.join(worktree.merged)}`.")
+    for branch, why in worktree.unmerged.items():
+        step = f" Run `git merge {branch}`, resolve any conflict and commit." if to_change else ""
+        lines.append(f"- `{branch}` is not merged, as {why}.{step}")
+    return "\n".join(lines)
+
+
+def prompt(claim: Claim, worktree: Worktree | None) -> str:
     task = claim.task
     # The brief's first line repeats the title.
     parts = [f"# {task.key}: {task.title}", task.description, claim.brief.partition("\n")[2]]
-    if branch:
-        parts += ["## Checkout", f"You are in a git worktree for this task alone. Its work belongs on `{branch}`."]
+    if worktree:
+        parts += ["## Checkout", _checkout(worktree, to_change=claim.kind in (WorkKind.WORK, WorkKind.REWORK))]
     parts += [
         "## How to report",
         _HOW[claim.kind],

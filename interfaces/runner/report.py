@@ -95,7 +95,7 @@ class Report:
         self.say("is released" if task.status is Status.IN_PROGRESS else f"is {task.status}")
 
     async def _fail(self, why: str) -> None:
-        self.say(f"failed: {why}")
+        self.say(f"is released after a failed attempt: {why}")
         await self.claim.release(f"{why}\n\n{self.output.ending()}".strip(), retry=True)
 
     async def _keep_output(self, *, holding: bool) -> None:

@@ -16,6 +16,17 @@ from contextlib import suppress
 
 GRACE_SECONDS = 1.0
 _POLL_SECONDS = 0.02
+_OUTPUT = "CALLBOARD_OUTPUT"
+
+
+def _stdout() -> str:
+    found = os.fstat(1)
+    return f"{found.st_dev}:{found.st_ino}"
+
+
+def is_captured() -> bool:
+    """Whether this process prints straight into a command's output, and not into a pipe or file of the command's."""
+    return _OUTPUT in os.environ and os.environ[_OUTPUT] == _stdout()
 
 
 def end_group(group: int) -> None:
@@ -45,7 +56,7 @@ def _supervise(runner: socket.socket, command: list[str]) -> None:
     for each in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         signal.signal(each, hang_up)
     try:
-        child = subprocess.Popen(command, start_new_session=True)
+        child = subprocess.Popen(command, env=os.environ | {_OUTPUT: _stdout()}, start_new_session=True)
     except OSError as error:
         tell(error.strerror)
         return

@@ -12,6 +12,7 @@ from .intake import Intake, comment, kept, sections
 from .table import Record
 
 _DATES = {"created": "createdAt", "updated": "updatedAt", "due": "dueAt", "deferred": "notBefore"}
+_ASSIGNEE_HEADERS = ("assignee", "assignees", "assignedto")
 _OWN_ID = re.compile(r"tsk_[0-9A-F]{26}")
 _NUMBER = re.compile(r"([+-]?\d{1,18})(?:[.,]0+)?")
 _JIRA_COMMENT = re.compile(r"(\d[^;\n]{4,30}\d:\d\d[^;\n]{0,10});([^;\n]*);(.*\S.*)", re.DOTALL)
@@ -58,6 +59,8 @@ def _fields(intake: Intake, record: Record, order: Order | None) -> dict[str, An
     if message := fields.get("message"):
         status["statusMessage"] = message[0]
     priority = _priority(intake, record)
+    if any(vocabulary.word(header) in _ASSIGNEE_HEADERS for header in record.others):
+        intake.warn_alike(where, "the assignee is not set; a new task has it in its metadata only")
     # Of each of these one cell is read; a second column with the same meaning must not vanish.
     unread = {name: fields[name][1:] for name in ("title", "status", "priority", *_DATES) if name in fields}
     return {
@@ -83,6 +86,8 @@ def _status(intake: Intake, record: Record) -> dict[str, Any]:
     if vocabulary.known_status(text) is None and vocabulary.known_status(category):
         text = category
     fields = vocabulary.status_fields(intake, record.where, text)
+    if vocabulary.known_status(text) is Status.BLOCKED and vocabulary.word(text) != Status.BLOCKED:
+        intake.warn_alike(record.where, f'the status "{text[:100]}" arrives as blocked, until a human moves the task')
     dropped = vocabulary.known_status(_first(record, "resolution")) is Status.CANCELED
     return {"status": Status.CANCELED} if dropped and fields.get("status") is Status.DONE else fields
 

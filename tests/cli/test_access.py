@@ -15,9 +15,27 @@ async def test_projects(shell):
     made = await shell.json("project", "create", "--key", "WEB", "--name", "Web", "--settings", '{"leaseTtl": null}')
     assert made["settings"] == {"leaseTtl": None}
     assert await shell.json("project", "settings", "web") == made
-    assert (await shell.json("project", "settings", "web", "--settings", "{}"))["settings"] == {}
+    emptied = await shell.run("project", "settings", "web", "--settings", "{}")
+    assert json.loads(emptied.out)["settings"] == {}
+    assert 'removed {"leaseTtl": null}' in emptied.err
     assert rows(await shell.screen("project", "list"))[2] == ["WEB", "Web", "{}"]
     assert "`leaseTtl`" in await shell.failure("project", "settings", "WEB", "--settings", '{"leaseTTL": 5}')
+
+
+async def test_one_setting_changes_and_the_gate_stays(shell):
+    command, gate = ("project", "settings", "API"), {"approvalRequired": ["in_review->done"]}
+    changed = await shell.json(*command, "--set", "leaseTtl=600000", "--set", 'planReview="reviewer"')
+    assert changed["settings"] == gate | {"leaseTtl": 600000, "planReview": "reviewer"}
+    changed = await shell.json(*command, "--unset", "planReview", "--set", "leaseTtl=null")
+    assert changed["settings"] == gate | {"leaseTtl": None}
+    for flags, hint in [
+        (["--set", "planReview=reviewer"], "KEY=JSON"),
+        (["--set", "leaseTtl=true"], "leaseTtl"),
+        (["--unset", "approvalsRequired"], "`approvalRequired`"),
+        (["--unset", "leaseTtl", "--settings", "{}"], "--settings replaces"),
+    ]:
+        assert hint in await shell.failure(*command, *flags)
+    assert await shell.json(*command) == changed
 
 
 async def test_a_principal_gets_a_token_and_loses_it(shell):
@@ -70,7 +88,7 @@ async def test_each_printed_configuration_reaches_the_board_as_the_agent(shell, 
 
 async def test_a_mistake_in_adding_an_agent_leaves_its_name_free(shell):
     assert (await shell.failure("agent", "add", "builder", "--project", "NOPE")).startswith("not_found: ")
-    assert "`expiresAt`" in await shell.failure("agent", "add", "builder", "--expires-at", "soon")
+    assert "`--expires-at`" in await shell.failure("agent", "add", "builder", "--expires-at", "soon")
     first = await shell.json("agent", "add", "builder", "--idempotency-key", "k")
     again = await shell.json("agent", "add", "builder", "--idempotency-key", "k")
     assert again == first | {"secret": None, "mcp": None}

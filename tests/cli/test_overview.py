@@ -2,7 +2,10 @@
 
 import asyncio
 import json
+import os
+import pty
 import signal
+import subprocess
 
 from tests.cli.shell import rows
 from tests.support.one_engine import on_sqlite
@@ -31,6 +34,23 @@ async def test_the_board_has_a_column_for_each_status_in_use(shell, live):
     assert await shell.json("board") == await live.get("/projects/API/board")
     await live.project("WEB")
     assert "--project: API, WEB" in await shell.failure("board")
+    assert "Name one in `--project`" in await shell.failure("task", "add", "Paint")
+
+
+async def test_a_list_of_projects_that_is_cut_says_so(shell, live):
+    await asyncio.gather(*(live.project(f"P{number}") for number in range(49)))
+    assert (await shell.failure("board")).count(", P") == 49
+    await live.project("LAST")
+    assert "another from `callboard project list`" in await shell.failure("board")
+
+
+async def test_the_inbox_says_who_asks_and_a_result_keeps_its_lines(shell, live):
+    agent = await live.agent("builder")
+    await agent.move(await agent.claim(await live.create("Haiku")), "done", message="Leases fall\nlike snow")
+    _, first, second, *_ = rows(await shell.screen("inbox"))
+    assert (first[2], first[3].endswith("Leases fall"), second) == ("builder", True, ["like snow"])
+    shown = rows(await shell.screen("task", "show", "API-1"))
+    assert shown[shown.index(["Message", "Leases fall"]) + 1] == ["like snow"]
 
 
 async def test_a_human_decides_from_the_inbox(shell, live):
@@ -75,6 +95,28 @@ async def test_events_as_a_page(shell, live):
     assert await shell.json("events", "--task", "API-1") == await live.get("/events", task="API-1")
     (_, row) = rows(await shell.screen("events", "--type", "task_transitioned"))
     assert row[2:] == ["admin", "API-1", "task_transitioned", "todo->blocked: Rain"]
+    await live.edit(await live.task({"id": "API-1"}), progress="working")
+    await shell.json("task", "move", "API-1", "canceled")
+    assert rows(await shell.screen("events", "--type", "task_transitioned"))[-1][-1] == "blocked->canceled"
+
+
+async def test_follow_on_a_terminal_starts_from_now_in_straight_columns(shell, live):
+    await live.create("Earlier")
+    ours, theirs = pty.openpty()
+    follower = subprocess.Popen(
+        [CALLBOARD, "events", "--follow"], env=environment(**shell.variables), stdout=theirs, stderr=subprocess.DEVNULL
+    )
+    os.close(theirs)
+    with open(ours) as screen, follower:
+        try:
+            async with asyncio.timeout(90):
+                header = await asyncio.to_thread(screen.readline)
+                await live.project("WEB")
+                line = await asyncio.to_thread(screen.readline)
+        finally:
+            follower.kill()
+    assert header.split() == ["SEQ", "AT", "ACTOR", "TASK", "TYPE", "WHAT"]
+    assert (line.find("admin"), line.find("project_created")) == (header.index("ACTOR"), header.index("TYPE"))
 
 
 async def test_follow_prints_each_event_as_it_happens_with_a_server_or_without(shell, live, shared_server):

@@ -165,11 +165,14 @@ async def test_a_planner_and_a_reviewer_report_from_the_runner(shell, live):
     await live.create("Big")
     await shell.json("task", "decompose", "API-1")
     plan = {"summary": "Two", "items": [{"title": "Schema"}, {"title": "Routes", "dependsOn": [0]}]}
+    plan["items"][1]["requiredTools"] = ["kubectl"]
     inside = await holding(shell, planner)
     assert "`items`" in await inside.failure("task", "plan", "--file", "-", stdin=b'{"summary": "s", "item": []}')
     await inside.json("task", "plan", "--file", "-", stdin=json.dumps(plan).encode())
-    assert ["1", "Routes", "0"] in rows(await shell.screen("task", "show", "API-1"))
-    assert await shell.screen("approvals", "approve", "API-1") == "API-1 is blocked (subtasks).\n"
+    assert ["1", "Routes", "0", "kubectl"] in rows(await shell.screen("task", "show", "API-1"))
+    outcome, _, *subtasks = rows(await shell.screen("approvals", "approve", "API-1"))
+    assert (outcome, [row[-1] for row in subtasks]) == (["API-1 waits for its subtasks."], ["Schema", "Routes"])
+    assert ["Required tools", "kubectl"] in rows(await shell.screen("task", "show", "API-3"))
     await (await holding(shell, await live.agent())).json("task", "move", "in_review")
     judged = await (await holding(shell, reviewer)).json("task", "review", "reject", "-m", "No index")
     assert (judged["task"]["title"], judged["review"]["comment"]) == ("Schema", "No index")
@@ -186,6 +189,7 @@ async def test_show_has_all_that_is_on_a_task_by_name(shell, live):
     for part in ("API-2  Second", "Details", "dependency API-1", "Part", "pull/7", "3 bytes", "comment by ada"):
         assert part in shown
     assert ["Accountable", "admin"] in rows(shown)
+    assert ["API-1", "todo", "0", "First"] in rows(shown)
     assert "usr_" not in shown
     assert "tsk_" not in shown
 
@@ -201,6 +205,28 @@ async def test_the_past_of_a_task_and_of_the_board(shell, live):
     history = await shell.screen("task", "history", "API-1")
     assert "title: Before -> After" in history
     assert "assignee: null -> admin" in history
+
+
+async def test_a_time_is_taken_as_tables_print_it_and_the_past_says_that_it_is(shell, live):
+    task = await shell.json("task", "add", "Paint", "--due", "2040-01-31 09:30")
+    fields = dict(row for row in rows(await shell.screen("task", "show", "API-1")) if len(row) == 2)
+    assert fields["Due"] == "2040-01-31 09:30"
+    for words in (["board"], ["task", "show", task["key"]]):
+        shown = await shell.screen(*words, "--at", fields["Created"])
+        assert shown.startswith(f"As it was at {fields['Created']}:\n") and "Paint" in shown
+    empty = await shell.screen("board", "--at", "2020-01-01 00:00")
+    assert empty == "As it was at 2020-01-01 00:00, the board had no tasks.\n"
+
+
+async def test_history_names_a_dependency_and_leaves_out_routine(shell, live):
+    await live.create()
+    inside = await holding(shell, await live.agent())
+    await inside.json("task", "renew")
+    await inside.json("task", "depend", (await live.create())["key"])
+    shown = await shell.screen("task", "history", "API-1")
+    assert ["dependency_added", "API-2"] in [row[-2:] for row in rows(shown)]
+    assert "lease_renewed" not in shown
+    assert "lease_renewed" in await shell.screen("task", "history", "API-1", "--all")
 
 
 MISTAKES = [
@@ -219,6 +245,11 @@ MISTAKES = [
     (["task", "move", "API-1", "finished"], "'in_review'"),
     (["task", "artifact", "API-1", "a"], "--uri"),
     (["task", "claim", "API-1", "--wait", "5"], "--wait"),
+    (["task", "add", "A", "--due", "tomorrow"], "`--due` is"),
+    (["task", "add", "A", "--due", "2040-13-01 09:00"], "`--due` is"),
+    (["agent", "add", "a", "--role", "boss"], "`--role` is"),
+    (["task", "cancel", "API-1"], "task move TASK canceled"),
+    (["task", "done", "API-1"], "task move TASK done"),
     (["task", "list", "--status", ""], "empty"),
     (["task", "list", "--stauts", "todo"], "--status"),
 ]

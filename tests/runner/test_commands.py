@@ -88,7 +88,9 @@ async def test_progress_is_throttled(live, task, agent, rig):
     [("echo no paint; exit 3", "exited with status 3.\n\nno paint"), ("kill -9 $$", "killed by signal 9.")],
 )
 async def test_any_other_exit_releases_with_retry(live, task, agent, rig, script, message):
-    await rig.once(live.url, agent, script)
+    said = (await rig.once(live.url, agent, script)).said()
+    assert said.count("API-1 | no paint") == script.count("no paint")
+    assert "API-1 is released after a failed attempt: The command " in said
     after = await live.task(task)
     assert (after["status"], after["attempts"], after["lease"]) == ("todo", 1, None)
     assert after["notBefore"] and after["statusMessage"].endswith(message)
@@ -110,16 +112,24 @@ async def test_what_the_command_leaves_running_ends_with_it(live, task, agent, r
 
 
 async def test_a_command_that_moved_the_task_may_finish_and_its_move_stands(live, task, agent, rig):
-    script = "callboard task move failed -m 'No shed' > /dev/null; sleep 0.3; echo tidied up"
+    script = "callboard task move failed -m 'No shed'; sleep 0.3; echo tidied up"
     await rig.once(live.url, agent, script, PATH="/usr/bin:/bin")
     after = await live.task(task)
     assert (after["status"], after["statusMessage"]) == ("failed", "No shed")
     assert await artifacts(live, task) == {"output.log": "tidied up\n"}
 
 
+async def test_a_write_prints_into_the_output_only_if_asked_and_into_a_file_as_usual(live, task, agent, rig):
+    script = "callboard task comment Quiet & callboard task add Part > added; wait; callboard task renew --json"
+    await rig.once(live.url, agent, script)
+    assert json.loads(await rig.read("added"))["key"] == "API-2"
+    assert json.loads((await artifacts(live, task))["output.log"])["key"] == "API-1"
+    assert [each["body"] for each in await live.items("/tasks/API-1/comments")] == ["Quiet"]
+
+
 @pytest.mark.parametrize("answered", ["after the exit", "before the exit"])
 async def test_a_question_releases_the_task_which_is_run_again_with_the_answer(live, task, agent, rig, answered):
-    script = f"grep 'A: Red' || {{ callboard task comment --kind question 'Which colour?'; {until('go')}; }}"
+    script = f"grep -o '(human): Red' || {{ callboard task comment --kind question 'Which colour?'; {until('go')}; }}"
     runner = rig.start(live.url, agent, script)
     (question,) = await eventually(lambda: live.items(f"/tasks/{task['id']}/comments"))
     if answered == "after the exit":
@@ -129,7 +139,7 @@ async def test_a_question_releases_the_task_which_is_run_again_with_the_answer(l
     await live.post(f"/tasks/{task['id']}/comments", kind="answer", body="Red", replyTo=question["id"])
     rig.touch("go")
     done = await reaches(live, task, "done")
-    assert (done["attempts"], done["statusMessage"]) == (0, "A: Red")
+    assert (done["attempts"], done["statusMessage"]) == (0, "(human): Red")
 
 
 async def test_a_task_that_gained_subtasks_goes_back_without_a_failed_attempt(live, task, agent, rig):

@@ -1,6 +1,7 @@
-"""The programs under docs/examples."""
+"""The programs under docs/examples, and those in the README and the client's page."""
 
 import asyncio
+import json
 import re
 import signal
 import socket
@@ -11,7 +12,7 @@ from pathlib import Path
 import pytest
 
 from tests.runner.rig import SQLITE_ONLY
-from tests.support.servers import environment
+from tests.support.servers import CALLBOARD, Server, environment
 
 DOCS = Path(__file__).parents[2] / "docs"
 
@@ -67,7 +68,33 @@ async def test_the_example_agent_works_until_nothing_is_left(live, agent):
 
 
 @SQLITE_ONLY
-async def test_the_example_in_the_clients_page_runs(live, agent):
+async def test_the_example_in_the_clients_page_finishes_its_own_task(live, agent):
     await live.project()
+    await live.project("MAIN", approvalRequired=["in_review->done"])
+    await live.create("Older", projectId="MAIN")
     (code,) = re.findall(r"```python\n(.*?)```", (DOCS / "client.md").read_text(), re.S)
-    assert await run_python(live, agent, "-c", code) == "API-1 done\n"
+    assert await run_python(live, agent, "-c", code) == "MAIN-1 todo\nMAIN-2 in_review\n"
+
+
+@SQLITE_ONLY
+def test_the_readmes_commands_take_a_task_to_done(place, tmp_path):
+    blocks = re.findall(r"```sh\n(.*?)```", (DOCS.parent / "README.md").read_text(), re.S)
+    (script,) = [block for block in blocks if "ADMIN_TOKEN" in block]
+    # A clone with its environment, in which a script stands in for the model.
+    programs = tmp_path / "clone/.venv/bin"
+    programs.mkdir(parents=True)
+    (programs / "activate").write_text(f"PATH='{programs}':$PATH\n")
+    (programs / "callboard").symlink_to(CALLBOARD)
+    (programs / "claude").write_text("#!/bin/sh\ngrep -q haiku && printf 'The lease runs out\\nat dusk\\n'\n")
+    (programs / "claude").chmod(0o755)
+    with Server(place) as server:
+        script = script.replace("ADMIN_TOKEN", server.admin_secret).replace("AGENT_TOKEN", server.agent_secret)
+        variables = environment(CALLBOARD_URL=server.url)
+        run = subprocess.run(
+            ["sh", "-ec", script], cwd=tmp_path / "clone", env=variables, capture_output=True, text=True, timeout=90
+        )
+    assert run.returncode == 0, run.stderr
+    assert re.search(r"MAIN-1 \| The lease runs out\n.*MAIN-1 \| at dusk\n", run.stderr)
+    _, inbox, approved = map(json.loads, run.stdout.splitlines())
+    assert [entry["taskKey"] for entry in inbox["items"]] == ["MAIN-1"]
+    assert approved["task"]["status"] == "done"

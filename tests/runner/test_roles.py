@@ -19,10 +19,10 @@ async def test_a_task_is_planned_worked_rejected_reworked_and_approved(live, rig
     first, second = await live.items("/tasks", parentId=task["id"])
     await live.move(second, "blocked")
 
-    rig.start(live.url, worker, "grep 'Rejected: Two coats' || echo One coat")
-    verdict = "$(grep -q 'for review: Rejected' && echo approve || echo reject)"
+    rig.start(live.url, worker, "grep -x 'Rejected: Two coats' || echo One coat")
+    verdict = "$(grep -q '^- rework by .*Rejected' && echo approve || echo reject)"
     for _ in range(2):
-        await rig.once(live.url, reviewer, f"echo Looking; callboard task review {verdict} -m 'Two coats' > /dev/null")
+        await rig.once(live.url, reviewer, f"echo Looking; callboard task review {verdict} -m 'Two coats'")
     done = await reaches(live, first, "done")
     assert (done["agentLoopCount"], done["attempts"]) == (1, 0)
     assert [each["action"] for each in await live.items(f"/tasks/{first['id']}/reviews")] == ["reject", "approve"]
@@ -47,7 +47,7 @@ async def test_ending_without_a_plan_or_a_verdict_is_a_failed_attempt(live, agen
 
 @SQLITE_ONLY
 async def test_work_that_is_rejected_before_its_command_ends_is_run_again_with_the_feedback(live, task, agent, rig):
-    script = f"grep 'Rejected: Two coats' || {{ callboard task move in_review > /dev/null; {until('go')}; }}"
+    script = f"grep 'Rejected: Two coats' || {{ callboard task move in_review; {until('go')}; }}"
     rig.start(live.url, agent, script)
     await reaches(live, task, "in_review")
     await live.write(task, "/reviews", action="reject", comment="Two coats")
@@ -80,7 +80,7 @@ async def test_a_gated_claim_starts_nothing_until_a_human_approves_and_done_stay
 async def test_a_gated_move_by_the_command_is_left_for_the_human_to_decide(live, agent, rig):
     await live.project(approvalRequired=["*->canceled"])
     task = await live.create()
-    runner = rig.start(live.url, agent, "callboard task move canceled > /dev/null", "--once")
+    runner = rig.start(live.url, agent, "callboard task move canceled", "--once")
     await runner.says("waits for a human's approval")
     await live.decide(await pending(live))
     assert await runner.exit() == 0

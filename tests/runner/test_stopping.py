@@ -47,6 +47,17 @@ async def test_a_reclaim_stops_the_command(live, task, agent, rig):
     assert await outcomes(live, task) == ["reclaimed"]
 
 
+async def test_blocking_and_then_reclaiming_stops_the_work_for_good(live, task, agent, rig):
+    runner = rig.start(live.url, agent, ENDLESS, "--once", "--lease", "1h")
+    pids = await rig.pids()
+    await reaches_progress(live, task)
+    await live.move(task, "blocked")
+    await live.write(task, "/reclaim")
+    assert await runner.exit() == 0
+    assert not alive(pids)
+    assert ((await live.task(task))["status"], await live.items("/tasks", ready=True)) == ("blocked", [])
+
+
 async def test_a_revoked_token_stops_the_command_and_the_runner(live, task, agent, rig):
     runner = rig.start(live.url, agent, ENDLESS, "--lease", "1h")
     pids = await rig.pids()
@@ -72,7 +83,7 @@ async def test_ctrl_c_stops_the_command_and_releases_at_no_cost(live, task, agen
     runner = rig.start(live.url, agent, script, "--concurrency", "2")
     pids = await rig.pids()
     os.killpg(runner.process.pid, how)
-    assert await runner.exit() == 0
+    assert await runner.exit() == (130 if how is signal.SIGINT else 0)
     assert not alive(pids)
     after = await live.task(task)
     assert (after["status"], after["lease"], after["attempts"], after["notBefore"]) == ("todo", None, 0, None)

@@ -17,8 +17,8 @@ def run(*arguments, stdin=b""):
 
 async def test_in_through_a_server_and_out_of_the_store(live, shared_server, tmp_path):
     await live.project()
-    remote = ("--url", live.url, "--token", live.secret, "--project", "API")
-    direct = (*shared_server.place.flags(), "--token", live.secret, "--project", "API")
+    remote = ("--url", live.url, "--token", live.secret, "-p", "API")
+    direct = (*shared_server.place.flags(), "--token", live.secret, "-p", "API")
     sheet = tmp_path / "sheet.csv"
     sheet.write_text("Title;Due\nCafé;2030-01-31\n=Two;01/02/2030\n", "utf-8-sig")
 

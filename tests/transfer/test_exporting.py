@@ -10,6 +10,9 @@ from tests.transfer.moving import Mover, bead, counts, jsonl
 IDS = ("id", "workspaceId", "projectId", "taskId", "key", "version")
 
 
+NOT_ASSIGNED = "line 2, line 8, line 10 and 1 more: the assignee is not set; a new task has it in its metadata only"
+
+
 def comparable(board):
     """Without what a copy has of its own: ids, versions, and the link to its original."""
     names = {task["id"]: title for title, task in board.items()}
@@ -64,9 +67,9 @@ async def test_an_export_imports_again_to_the_same_board(mover, admin):
     assert await mover.ready("COPY") == await mover.ready()
     before = await mover.events()
     for project in ("API", "COPY"):
-        for again in (text, await mover.dump(format="csv")):
+        for again, warnings in ((text, []), (await mover.dump(format="csv"), [NOT_ASSIGNED])):
             report = await mover.load(again, project)
-            assert (counts(report), report.warnings) == ((0, 9, 0), [])
+            assert (counts(report), report.warnings) == ((0, 9, 0), warnings)
     assert await mover.events() == before
 
 
@@ -78,7 +81,7 @@ async def test_csv_holds_no_formula_and_imports_back(mover, admin):
     assert len(rows) == 10
     assert not [cell for row in rows for cell in row if cell.startswith(("=", "+", "-", "@"))]
     report = await mover.load(text, "COPY")
-    assert (counts(report), report.warnings) == ((9, 0, 0), [])
+    assert (counts(report), report.warnings) == ((9, 0, 0), [NOT_ASSIGNED])
     carried = ("description", "status", "statusMessage", "priority", "labels", "parentId", "dependsOn", "dueAt")
     original, copy = [
         {title: [task[name] for name in (*carried, "notBefore", "createdAt")] for title, task in board.items()}

@@ -122,3 +122,11 @@ def test_a_cell_is_never_a_formula_and_reads_back(text, items):
     assert not cells.guard(text).lstrip().startswith(("=", "+", "-", "@"))
     assert cells.unguard(cells.guard(text)) == text
     assert cells.split(cells.join(items)) == items
+
+
+def test_an_assignee_and_a_status_that_becomes_blocked_are_warned_of():
+    intake = read("Title,Status,Assigned to\nOne,Waiting,\nTwo,Blocked,w1\nThree,Open,\n")
+    assert [row.task.status for row in intake.rows] == ["blocked", "blocked", "todo"]
+    waiting, assigned = intake.warnings()
+    assert waiting.startswith('line 2: the status "Waiting" arrives as blocked')
+    assert assigned.startswith("line 3: the assignee is not set")

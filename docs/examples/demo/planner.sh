@@ -3,7 +3,7 @@
 set -e
 echo "Thinking about how to split this"
 sleep "$PACE"
-callboard task plan --file - > /dev/null <<'END'
+callboard task plan --file - <<'END'
 {"summary": "The checks and the page can be built side by side", "items": [
   {"title": "Write the health checks"},
   {"title": "Design the page"},

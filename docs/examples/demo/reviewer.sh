@@ -8,4 +8,4 @@ case $prompt in
   "# $CALLBOARD_TASK: Write"*"Added a timeout"*) callboard task review approve --comment "The timeouts are there now" ;;
   "# $CALLBOARD_TASK: Write"*) callboard task review reject --comment "A check that hangs would hang the page" ;;
   *) callboard task review approve --comment "Looks right" ;;
-esac > /dev/null
+esac

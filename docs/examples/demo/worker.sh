@@ -6,9 +6,9 @@ echo "Reading the brief"
 sleep "$PACE"
 case $prompt in
   *"Rejected: "*) result="Added a timeout to each check" ;;
-  *"A: Green"*) result="The page is green when all is well" ;;
+  *"(human): Green"*) result="The page is green when all is well" ;;
   "# $CALLBOARD_TASK: Design"*)
-    callboard task comment --kind question "Which colour means that all is well?" > /dev/null
+    callboard task comment --kind question "Which colour means that all is well?"
     exit ;;
   "# $CALLBOARD_TASK: Write"*) result="Wrote three checks" ;;
   *) result="Published" ;;

@@ -2,18 +2,37 @@
 
 import click
 
+from ....domain.values import Status
 from ..connection import connection_options
 from . import attaching, editing, judging, leasing, reading, showing
 
+_MOVES = {status.value: status for status in Status} | {
+    "cancel": Status.CANCELED,
+    "finish": Status.DONE,
+    "close": Status.DONE,
+    "fail": Status.FAILED,
+    "block": Status.BLOCKED,
+    "unblock": Status.TODO,
+    "reopen": Status.TODO,
+}
+
+
+class _Tasks(click.Group):
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name in _MOVES and not ctx.resilient_parsing:
+            ctx.fail(f"No such command '{cmd_name}'. Use `callboard task move TASK {_MOVES[cmd_name]}`.")
+        return super().get_command(ctx, cmd_name)
+
 
 @click.group(
+    cls=_Tasks,
     commands=[
         *(editing.add, editing.edit, editing.move, editing.progress),
         *(showing.show, reading.list_tasks, reading.comments, reading.artifacts, reading.history),
         *(leasing.claim, leasing.renew, leasing.release, leasing.reclaim),
         *(attaching.comment, attaching.artifact, attaching.link, attaching.depend, attaching.label),
         *(judging.review, judging.plan, judging.decompose),
-    ]
+    ],
 )
 @connection_options
 def task() -> None:

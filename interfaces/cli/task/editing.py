@@ -31,8 +31,8 @@ _fields = options.stack(
     click.option("--assignee", metavar="NAME", help="Reserve it for this agent or human."),
     click.option("--accountable", metavar="NAME", help="The human who answers for it."),
     click.option("--parent", "parent_id", metavar="TASK", help="Make it a subtask."),
-    click.option("--due", "due_at", metavar="TIME", help="A date, or a time with a zone."),
-    click.option("--not-before", metavar="TIME", help="It is not ready until then."),
+    click.option("--due", "due_at", type=options.time, metavar="TIME", help="A date, or a time with a zone."),
+    click.option("--not-before", type=options.time, metavar="TIME", help="It is not ready until then."),
     click.option("--auto-assign/--no-auto-assign", default=None, help="Have it planned and routed to an agent."),
     listed("--tool", "required_tools", metavar="NAME", help="A tool that its agent must have. May be repeated."),
     click.option("--completion", "completion_behavior", type=choice(Completion), help="Whether it needs a review."),
@@ -64,7 +64,7 @@ async def add(session: Session, file: IO[bytes] | None, **fields: Any) -> None:
     fields["description"] = options.text_or_file(fields["description"], file)
     if fields["parent_id"]:
         fields["lease_token"] = await lease_token_for(session, fields["parent_id"], fields["lease_token"])
-    if task := await session.ask(message(CreateTask, **fields)):
+    if task := await session.write(message(CreateTask, **fields)):
         say(f"Added {task.key}: {one_line(task.title)}")
 
 

@@ -10,6 +10,7 @@ from ... import parsing
 from .. import options
 from ..options import choice
 from ..output import say
+from .reading import say_decision
 from .target import Target, on_task, say_outcome, task_argument
 
 _PLAN_FIELDS = ("summary", "items")
@@ -28,7 +29,7 @@ async def review(target: Target, **fields: Any) -> None:
       callboard task review API-12 reject -m "The empty password still passes"
     """
     await target.need_version()
-    say_outcome(await target.write(ReviewTask, **fields))
+    await say_decision(target.session, await target.write(ReviewTask, **fields))
 
 
 @click.command()

@@ -12,24 +12,33 @@ from ....application.messages.attachments import ListArtifacts, ListComments
 from ....application.messages.events import GetHistory
 from ....application.messages.tasks import ListTasks
 from ....domain.errors import NotFound
-from ....domain.values import Status
-from ....projections.views import ArtifactView, CommentView, HistoryEntry, TaskView
+from ....domain.values import BlockedReason, Status
+from ....projections.views import ArtifactView, CommentView, HistoryEntry, TaskResult, TaskView
 from .. import options
 from ..events import gist, shortened
 from ..names import named
 from ..options import listed, message
-from ..output import one_line, say, when
+from ..output import note, one_line, say, when
 from ..session import Session, in_session, say_if_more
-from .target import status_of, task_argument, task_named
+from .target import say_outcome, status_of, task_argument, task_named
 
 TASK_COLUMNS = ("KEY", "STATUS", "PRI", "ASSIGNEE", "TITLE", "LABELS")
 ARTIFACT_COLUMNS = ("NAME", "VERSION", "BY", "AT", "CONTENT")
 
 _BOOKKEEPING = ("version", "updatedAt", "lease")
+_ROUTINE = ("lease_renewed", "queue_item_")
 
 
 def task_row(task: TaskView) -> Sequence[object]:
     return task.key, status_of(task), task.priority, named(task.assignee), task.title, ", ".join(task.labels)
+
+
+async def say_decision(session: Session, result: TaskResult | None) -> None:
+    """With the subtasks that an approved plan has made."""
+    say_outcome(result)
+    if result and result.task.blocked_reason is BlockedReason.SUBTASKS:
+        subtasks = session.client.items(ListTasks(parent_id=result.task.id))
+        await session.table(TASK_COLUMNS, [task_row(each) async for each in subtasks])
 
 
 def artifact_row(each: ArtifactView) -> Sequence[object]:
@@ -54,10 +63,10 @@ async def say_comments(session: Session, found: Iterable[CommentView]) -> None:
 @click.option("--link", metavar="REF")
 @click.option("--parent", "parent_id", metavar="TASK", help="Only this task's subtasks.")
 @click.option("--priority", type=options.number_or_text, metavar="N")
-@click.option("--created-after", metavar="TIME")
-@click.option("--created-before", metavar="TIME")
-@click.option("--due-after", metavar="TIME")
-@click.option("--due-before", metavar="TIME")
+@click.option("--created-after", type=options.time, metavar="TIME")
+@click.option("--created-before", type=options.time, metavar="TIME")
+@click.option("--due-after", type=options.time, metavar="TIME")
+@click.option("--due-before", type=options.time, metavar="TIME")
 @listed("--include", metavar="WHAT", help="Add links or waitingOn to the JSON.")
 @options.paged
 @in_session
@@ -120,9 +129,10 @@ async def _changes(session: Session, entry: HistoryEntry) -> str:
 
 @click.command()
 @task_argument
+@click.option("--all", "everything", is_flag=True, help="Show lease renewals and queue items too, as the JSON does.")
 @options.paged
 @in_session
-async def history(session: Session, task: tuple[str, ...], **paging: Any) -> None:
+async def history(session: Session, task: tuple[str, ...], everything: bool, **paging: Any) -> None:
     """List who changed what on a task, oldest first.
 
     \b
@@ -133,6 +143,9 @@ async def history(session: Session, task: tuple[str, ...], **paging: Any) -> Non
         rows = [
             (each.seq, when(each.at), named(each.actor), each.type, await _changes(session, each) or gist(each))
             for each in page.items
+            if everything or not each.type.startswith(_ROUTINE)
         ]
         await session.table(("SEQ", "AT", "ACTOR", "TYPE", "WHAT"), rows)
+        if hidden := len(page.items) - len(rows):
+            note(f"Lease renewals and queue events left out: {hidden}. --all shows them.")
         say_if_more(page)

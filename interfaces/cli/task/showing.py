@@ -15,7 +15,7 @@ from ....projections.views import Page, TaskView
 from .. import options
 from ..names import named
 from ..options import listed, message
-from ..output import one_line, say, when
+from ..output import Lines, as_of, one_line, say, when
 from ..session import Session, in_session
 from .reading import ARTIFACT_COLUMNS, TASK_COLUMNS, artifact_row, say_comments, task_row
 from .target import status_of, task_argument, task_named
@@ -43,7 +43,10 @@ async def show(session: Session, task: tuple[str, ...], **query: Any) -> None:
     now = query["at"] is None
     if now and not session.connection.json:
         query["include"] = ["waitingOn"]
-    if found := await session.ask(message(GetTask, id=task_named(task), **query)):
+    asked = message(GetTask, id=task_named(task), **query)
+    if found := await session.ask(asked):
+        if asked.at is not None:
+            say(f"{as_of(asked.at)}:")
         await _say_task(session, found)
         if now:
             await _say_attached(session, found)
@@ -63,7 +66,7 @@ async def _say_task(session: Session, task: TaskView) -> None:
     await session.fields(
         {
             "Status": status_of(task),
-            "Message": task.status_message,
+            "Message": Lines(task.status_message),
             "Progress": task.progress,
             "Waits for": ", ".join(waits),
             "Priority": task.priority,
@@ -75,7 +78,7 @@ async def _say_task(session: Session, task: TaskView) -> None:
             "Lease ends": task.lease and when(task.lease.expires_at),
             "Due": when(task.due_at),
             "Not before": when(task.not_before),
-            "Tools": ", ".join(task.required_tools),
+            "Required tools": ", ".join(task.required_tools),
             "Metadata": msgspec.json.encode(task.metadata).decode() if task.metadata else None,
             "Created": when(task.created_at),
             "Updated": when(task.updated_at),
@@ -98,7 +101,9 @@ async def _say_attached(session: Session, task: TaskView) -> None:
     if task.blocked_reason is BlockedReason.PLAN:
         await _say_plan(session, id)
     await section("Subtasks", ListTasks(parent_id=id), TASK_COLUMNS, task_row)
-    await section("Depends on", attachments.ListDependencies(id=id), ["KEY"], lambda on: [named(on.depends_on_id)])
+    if earlier := await session.client.dependencies(id):
+        _heading("Depends on")
+        await session.table(TASK_COLUMNS, map(task_row, earlier))
     await section(
         "Links", attachments.ListLinks(id=id), ("KIND", "REF", "TITLE"), lambda link: (link.kind, link.ref, link.title)
     )
@@ -107,13 +112,13 @@ async def _say_attached(session: Session, task: TaskView) -> None:
         "Attempts",
         claims.ListAttempts(id=id),
         ("BY", "KIND", "STARTED", "OUTCOME", "MESSAGE"),
-        lambda each: (named(each.holder), each.kind, when(each.started_at), each.outcome, each.message),
+        lambda each: (named(each.holder), each.kind, when(each.started_at), each.outcome, Lines(each.message)),
     )
     await section(
         "Reviews",
         decisions.ListReviews(id=id),
         ("BY", "AT", "VERDICT", "COMMENT"),
-        lambda each: (named(each.reviewer_id), when(each.created_at), each.action, each.comment),
+        lambda each: (named(each.reviewer_id), when(each.created_at), each.action, Lines(each.comment)),
     )
     if comments := [each async for each in session.client.items(attachments.ListComments(id=id))]:
         _heading("Comments")
@@ -124,7 +129,14 @@ async def _say_plan(session: Session, id: str) -> None:
     (plan,) = (await session.client.send(decisions.ListPlans(id=id, newest_first=True, limit=1))).items
     _heading("Plan that waits for a decision")
     rows = [
-        (at, item.title, ", ".join(map(str, item.depends_on)), item.assignee_name, item.description)
+        (
+            at,
+            item.title,
+            ", ".join(map(str, item.depends_on)),
+            item.assignee_name,
+            ", ".join(item.required_tools),
+            Lines(item.description),
+        )
         for at, item in enumerate(plan.items)
     ]
-    await session.table(("#", "TITLE", "AFTER", "ASSIGNEE", "DESCRIPTION"), rows)
+    await session.table(("#", "TITLE", "AFTER", "ASSIGNEE", "TOOLS", "DESCRIPTION"), rows)

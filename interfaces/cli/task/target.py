@@ -12,6 +12,7 @@ import click
 
 from ....application.messages.base import TaskCommand
 from ....application.messages.tasks import GetTask
+from ....domain.values import BlockedReason
 from ....projections.views import TaskResult, TaskView
 from ..options import message, stack, versioned, writes
 from ..output import say
@@ -68,7 +69,7 @@ class Target:
 
     async def write(self, kind: type[TaskCommand[R]], /, **fields: Any) -> R | None:
         command = message(kind, id=self.task, lease_token=self.lease_token, **fields)
-        return await self.session.ask(command, self.version)
+        return await self.session.write(command, self.version)
 
 
 def on_task(command: Callable[..., Coroutine[Any, Any, None]]) -> Callable[..., object]:
@@ -93,7 +94,9 @@ def status_of(task: TaskView) -> str:
 def say_outcome(result: TaskResult | None) -> None:
     if result is None:
         return
-    say(f"{result.task.key} is {status_of(result.task)}.")
+    task = result.task
+    standing = "waits for its subtasks" if task.blocked_reason is BlockedReason.SUBTASKS else f"is {status_of(task)}"
+    say(f"{task.key} {standing}.")
     if (approval := result.approval) and approval.state == "pending":
         what = f"The move to {approval.to}" if approval.action == "transition" else f"The {approval.action}"
-        say(f"{what} waits for a decision: callboard approvals approve {result.task.key}")
+        say(f"{what} waits for a decision: callboard approvals approve {task.key}")
