@@ -10,9 +10,10 @@ from msgspec.structs import astuple
 
 from ..domain.aggregate import Aggregate, replay
 from ..domain.task import events
+from ..domain.task.aggregate import Task
 from ..domain.task.state import TaskState
 from ..domain.values import Status
-from ..projections import entries, listings, log, records, snapshots, tasks
+from ..projections import checkpoints, entries, listings, log, records, snapshots, tasks
 from ..projections.listings import Search
 from ..projections.log import Record
 from ..projections.paging import Window
@@ -45,7 +46,7 @@ class Past:
         if isinstance(event, events.LinkAdded):
             self.links[event.id] = records.link_view(event, record.workspace_id)
         elif isinstance(event, events.LinkRemoved):
-            del self.links[event.id]
+            self.links.pop(event.id, None)
 
     def shown(self) -> dict[str, Any]:
         fields: dict[str, Any] = msgspec.to_builtins(tasks.view(self.state))
@@ -69,9 +70,19 @@ async def tasks_at(db: Reader, ids: Collection[str], seq: int) -> dict[str, Past
     return found
 
 
+async def task_at(db: Reader, id: str, seq: int) -> Past:
+    """From the nearest checkpoint, which knows nothing of links."""
+    start = await checkpoints.last(db, id, seq)
+    past = Past(start and Task.restore(*start))
+    async for run in log.stream_of(db, id, start[1] if start else 0, seq):
+        for record in run:
+            past.apply(record)
+    return past
+
+
 async def entries_for(db: Reader, task_id: str, page: Sequence[Record]) -> list[HistoryEntry]:
     """A page of a task's events, each with the fields that it changed."""
-    past = (await tasks_at(db, [task_id], page[0].seq - 1)).get(task_id, Past()) if page else Past()
+    past = await task_at(db, task_id, page[0].seq - 1) if page else Past()
     before = past.shown() if past.aggregate else None
     found: list[HistoryEntry] = []
     for record in page:

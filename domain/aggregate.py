@@ -1,5 +1,6 @@
 """What all aggregates and events share, on top of the eventsourcing library."""
 
+from copy import copy
 from dataclasses import dataclass, field
 from random import Random
 from typing import TYPE_CHECKING, Any, ClassVar, Generic, Self, TypeVar, cast
@@ -13,6 +14,7 @@ from .actor import Actor
 from .ids import Ids
 from .instants import Instant
 
+CHECKPOINT_EVERY = 200
 EVENT_TYPES: dict[str, type["Event"]] = {}
 AGGREGATE_TYPES: dict[type["State"], type["Aggregate[Any]"]] = {}
 
@@ -32,6 +34,8 @@ class Event(Struct, CanMutateAggregate[str], frozen=True, dict=True, rename="cam
     """A past fact. The struct's fields are the payload; `stamp` adds the envelope beside them."""
 
     TOPIC: ClassVar[str]
+    checkpoint: ClassVar[State | None] = None
+    """Every so many events of an aggregate carry a copy of the state that they led to. It is not in the payload."""
 
     if TYPE_CHECKING:
 
@@ -130,8 +134,13 @@ class Aggregate(BaseAggregate[str], Generic[S]):
     def record(self, event: Event) -> None:
         occasion = self.occasion
         event.stamp(self._id, self._version + 1, occasion.now, occasion.actor and occasion.actor.id)
-        event.mutate(self)
+        self.take(event)
         self._journal(event)
+
+    def take(self, event: Event) -> None:
+        event.mutate(self)
+        if self._version % CHECKPOINT_EVERY == 0:
+            cast(Any, event).__dict__["checkpoint"] = copy(self.state)
 
     def _journal(self, event: Event) -> None:
         self.occasion.journal.append((self, event))
@@ -144,5 +153,5 @@ def replay(aggregate: Aggregate[Any] | None, event: Event, workspace_id: str) ->
         state = event.initial(workspace_id)
         return AGGREGATE_TYPES[type(state)].restore(state, event.originator_version)
     assert aggregate is not None, f"{event.TOPIC} comes before the creation of {event.originator_id}"
-    event.mutate(aggregate)
+    aggregate.take(event)
     return aggregate

@@ -1,7 +1,7 @@
 """The filtered list of tasks: which listing to walk, and what to check of each entry."""
 
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from ..domain import ids, instants
 from ..domain.instants import Instant
@@ -61,21 +61,21 @@ def _search(wanted: Filter) -> Search:
     return search
 
 
-async def _narrowed(db: Reader, wanted: Filter) -> Search:
+async def _narrowed(db: Reader, wanted: Filter, limit: int, after: str = "") -> Search:
+    """A search that is good for the first `limit` entries after a position."""
     search = _search(wanted)
     if wanted.due_after or wanted.due_before:
         await _narrow_by_due(db, wanted, search)
-    parts = None if wanted.priority is None else [entries.priority_part(wanted.priority)]
-    low, high = "", _LAST
-    if wanted.created_after or wanted.created_before:
-        # Within one priority tasks are in order of age, so a time is one range for each priority in use.
-        low = _id_at(wanted.created_after) + _LAST if wanted.created_after else low
-        high = _id_at(wanted.created_before) if wanted.created_before else high
-        parts = parts or await _priorities(db, search)
-        if not parts:
+    low = _id_at(wanted.created_after) + _LAST if wanted.created_after else ""
+    high = _id_at(wanted.created_before) if wanted.created_before else _LAST
+    if wanted.priority is not None:
+        part = entries.priority_part(wanted.priority)
+        search.ranges = [(part + low, part + high)]
+    elif wanted.created_after or wanted.created_before:
+        search.ranges = await _ranges_by_age(db, search, low, high, limit, after)
+        if not search.ranges:
             id = f"substr(l.position, {entries.PRIORITY_WIDTH + 1})"
             search.bounds.append((f"{id} > {{}} AND {id} < {{}}", (low, high)))
-    search.ranges = [(part + low, part + high) for part in parts or ()]
     return search
 
 
@@ -83,15 +83,24 @@ def _id_at(instant: Instant) -> str:
     return f"tsk_{ids.time_part(instants.to_millis(instant))}"
 
 
-async def _priorities(db: Reader, search: Search) -> list[str]:
-    """Those in the listings that are walked; none if there are too many to seek one by one."""
-    parts: list[str] = []
-    walked = Search(search.listings, search.projects)
-    while search.listings and len(parts) <= _FEW_PRIORITIES:
-        rows = await listings.positions(db, walked, 1, parts[-1] + _LAST if parts else "")
+async def _ranges_by_age(
+    db: Reader, search: Search, low: str, high: str, limit: int, after: str
+) -> list[tuple[str, str]]:
+    """Within one priority tasks are in order of age, so a time is one range for each priority in use.
+
+    These are as many of the ranges as it takes to find `limit` tasks; none if that is too many to seek one by one.
+    """
+    ranges: list[tuple[str, str]] = []
+    walked, part = Search(search.listings, search.projects), after[: entries.PRIORITY_WIDTH]
+    while search.listings and len(ranges) < _FEW_PRIORITIES:
+        rows = await listings.positions(db, walked, 1, part + _LAST if ranges else after)
         if not rows:
-            return parts
-        parts.append(rows[0][0][: entries.PRIORITY_WIDTH])
+            return ranges
+        part = rows[0][0][: entries.PRIORITY_WIDTH]
+        ranges.append((part + low, part + high))
+        limit -= len(await listings.positions(db, replace(search, ranges=ranges[-1:]), limit, after))
+        if limit <= 0:
+            return ranges
     return []
 
 
@@ -119,9 +128,9 @@ async def with_link(db: Reader, link: str) -> Match:
 
 
 async def page(db: Reader, wanted: Filter, window: Window) -> tuple[list[TaskState], str | None]:
-    rows, cursor = await listings.page(db, await _narrowed(db, wanted), window)
+    rows, cursor = await listings.page(db, await _narrowed(db, wanted, window.limit + 1, window.after()), window)
     return [task for _, task in rows], cursor
 
 
 async def count_matches(db: Reader, wanted: Filter, limit: int) -> int:
-    return await listings.count(db, await _narrowed(db, wanted), limit)
+    return await listings.count(db, await _narrowed(db, wanted, limit), limit)

@@ -154,6 +154,10 @@ async def originators(db: Reader, after: int) -> list[str]:
     return [row[0] for row in await db.fetch("SELECT originator_id FROM log WHERE seq > $1", after)]
 
 
+TASK_VERSION_AT = (
+    "SELECT originator_version FROM log WHERE task_id = $1 AND originator_id || '' = $1 AND seq <= $2 "
+    "ORDER BY seq DESC LIMIT 1"
+)
 UNCHANGED_SINCE = "(SELECT 1 FROM log c WHERE c.task_id = l.id AND c.seq > {} LIMIT 1) IS NULL"
 """A bound for a listing of tasks."""
 
@@ -198,20 +202,32 @@ async def runs(
             yield records
 
 
+async def stream_of(db: Reader, id: str, after_version: int, until: int) -> AsyncGenerator[Sequence[Record]]:
+    """One task's events, after a version of its aggregate and up to a position."""
+    rest = f"originator_id = $1 AND originator_version > $3 AND originator_version <= ({TASK_VERSION_AT})"
+    more = True
+    while more:
+        records, more = await _records(
+            db, f"{rest} ORDER BY originator_version", (id, until, after_version), Window(_RUN)
+        )
+        if records:
+            after_version = records[-1].originator_version
+            yield records
+
+
 async def streams_of(db: Reader, ids: Collection[str], until: int) -> AsyncGenerator[Sequence[Record]]:
-    """These aggregates' events up to a position, aggregate by aggregate."""
-    order = "AND seq + 0 <= $1 ORDER BY originator_id, originator_version"
+    """These tasks' events up to a position, task by task."""
+    sql = "originator_id = ANY($2) AND seq + 0 <= $1 ORDER BY originator_id, originator_version"
     rest = sorted(ids)
     while rest:
-        records, more = await _records(db, f"originator_id = ANY($2) {order}", (until, rest), Window(_RUN))
+        records, more = await _records(db, sql, (until, rest), Window(_RUN))
         yield records
-        rest = rest[rest.index(records[-1].originator_id) + 1 :] if more else []
-        while more:
-            args = (until, records[-1].originator_id, records[-1].originator_version)
-            records, more = await _records(
-                db, f"originator_id = $2 AND originator_version > $3 {order}", args, Window(_RUN)
-            )
-            yield records
+        if not more:
+            return
+        last = records[-1]
+        async for run in stream_of(db, last.originator_id, last.originator_version, until):
+            yield run
+        rest = rest[rest.index(last.originator_id) + 1 :]
 
 
 async def first_touches(db: Reader, project_id: str, since: int, after: int, until: int, limit: int) -> Sequence[Row]:

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from ..domain.aggregate import Event, State
-from . import listings, records, snapshots, stats, tasks, tool_sets, words
+from . import checkpoints, listings, records, snapshots, stats, tasks, tool_sets, words
 from .tables import Table, Writes
 
 VERSION = 1
@@ -12,6 +12,7 @@ a lower version is rebuilt at start."""
 
 TABLES: tuple[Table, ...] = (
     snapshots.SNAPSHOTS,
+    checkpoints.CHECKPOINTS,
     listings.LISTINGS,
     tasks.COUNTS,
     words.WORDS,
@@ -20,7 +21,12 @@ TABLES: tuple[Table, ...] = (
     *records.TABLES,
 )
 
-ON_EVENT: tuple[Callable[[Event, State, Writes], None], ...] = (records.project, stats.project, tool_sets.project)
+ON_EVENT: tuple[Callable[[Event, State, Writes], None], ...] = (
+    checkpoints.project,
+    records.project,
+    stats.project,
+    tool_sets.project,
+)
 """Called with each event and some later state of its aggregate, of which only what never changes may be used."""
 
 ON_CHANGE: tuple[Callable[[State | None, State, Writes], None], ...] = (tasks.count, words.index)

@@ -73,9 +73,12 @@ async def get_task(query: GetTask, reading: Reading) -> TaskView:
 
 
 async def _task_at(reading: Reading, task: TaskState, seq: int, include: Collection[Include]) -> TaskView:
-    found = await reading.replays.shared((task.id, seq), lambda: history.tasks_at(reading.db, [task.id], seq))
-    past = found.get(task.id)
-    if past is None:
+    if "links" in include:
+        found = await reading.replays.shared((task.id, seq), lambda: history.tasks_at(reading.db, [task.id], seq))
+        past = found.get(task.id, history.Past())
+    else:
+        past = await history.task_at(reading.db, task.id, seq)
+    if past.aggregate is None:
         raise NotFound(f"{task.key} did not exist yet at that moment. It was created at {task.created_at}.")
     view = tasks.view(past.state)
     if "links" in include:

@@ -3,7 +3,19 @@
 import subprocess
 import sys
 
-NAMES = ("cycles", "latency", "scale", "upkeep", "routing", "graphs", "overload", "transfer", "web_board", "cli_start")
+NAMES = (
+    "cycles",
+    "latency",
+    "scale",
+    "shapes",
+    "upkeep",
+    "routing",
+    "graphs",
+    "overload",
+    "transfer",
+    "web_board",
+    "cli_start",
+)
 
 failed = [name for name in sys.argv[1:] or NAMES if subprocess.call([sys.executable, "-m", f"{__package__}.{name}"])]
 sys.exit(f"These failed: {', '.join(failed)}" if failed else 0)

@@ -1,13 +1,15 @@
 import asyncio
 
 from callboard.application import history
-from callboard.domain import instants
+from callboard.domain import aggregate, instants
 from callboard.projections import log
 from tests.support.api import refusal
+from tests.support.rows import check_rebuild_changes_nothing
 
 
 async def test_each_moment_answers_as_it_did_then(app, admin, monkeypatch):
     monkeypatch.setattr(log, "_RUN", 3)
+    monkeypatch.setattr(aggregate, "CHECKPOINT_EVERY", 4)
     monkeypatch.setattr(history, "_TASKS_AT_ONCE", 2)
     await admin.project("WEB")
     await admin.project("API", leaseTtl=5_000)
@@ -42,6 +44,8 @@ async def test_each_moment_answers_as_it_did_then(app, admin, monkeypatch):
         for at in (board["seq"], time):
             assert await admin.get("/projects/API/board", limit=2, at=at) == board
             assert await admin.task(first, include="links,waitingOn", at=at) == task
+            assert await admin.task(first, include="waitingOn", at=at) | {"links": task["links"]} == task
+    await check_rebuild_changes_nothing(app.board.store)
 
 
 async def test_moments_out_of_range(admin):
@@ -66,7 +70,8 @@ async def test_identical_replays_share_one_run():
     assert await replays.shared("same", run) == 2
 
 
-async def test_history_says_who_changed_which_field(admin):
+async def test_history_says_who_changed_which_field(admin, monkeypatch):
+    monkeypatch.setattr(aggregate, "CHECKPOINT_EVERY", 2)
     await admin.project()
     agent = await admin.agent()
     task = await admin.create("old")

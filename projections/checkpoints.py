@@ -1,0 +1,25 @@
+"""States from along a long stream of events, so that replaying any moment of it takes only a few."""
+
+import msgspec
+
+from ..domain.aggregate import Event, State
+from ..domain.task.state import TaskState
+from .log import TASK_VERSION_AT
+from .tables import Reader, Table, Writes
+
+CHECKPOINTS = Table("checkpoints", {"task_id": str, "version": int, "state": bytes}, key=("task_id", "version"))
+
+
+def project(event: Event, _: State, writes: Writes) -> None:
+    if isinstance(event.checkpoint, TaskState):
+        writes.insert(CHECKPOINTS, event.originator_id, event.originator_version, msgspec.json.encode(event.checkpoint))
+
+
+async def last(db: Reader, task_id: str, until: int) -> tuple[TaskState, int] | None:
+    """The newest state of a task, with its aggregate's version, that is not after a position."""
+    rows = await db.fetch(
+        f"SELECT state, version FROM checkpoints WHERE task_id = $1 AND version <= ({TASK_VERSION_AT}) "
+        "ORDER BY version DESC LIMIT 1",
+        *(task_id, until),
+    )
+    return (msgspec.json.decode(rows[0][0], type=TaskState), rows[0][1]) if rows else None
