@@ -20,7 +20,8 @@ Section = tuple[str, list[str]]
 async def brief(work: UnitOfWork, task: TaskState, note: str) -> str:
     """`note` is the status message that the task had before this claim."""
     feedback, attempts = await _feedback(work, task), await _attempts(work, task)
-    is_news = task.blocked_reason is None and not any(line.endswith(note.rstrip()) for line in feedback + attempts)
+    is_repeat = not task.review_lease and any(line.endswith(note.rstrip()) for line in feedback + attempts)
+    is_news = task.blocked_reason is None and not is_repeat
     sections = [
         ("Review feedback", feedback),
         ("Submitted for review" if task.review_lease else "Note", [note] if note.strip() and is_news else []),

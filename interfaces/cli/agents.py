@@ -10,8 +10,9 @@ from ...application.messages.claims import ListQueue
 from ...application.messages.projects import GetProject
 from ...domain.values import ItemState, PrincipalKind
 from ...projections.views import AgentView
+from .. import agent_setup
 from ..client import BoardError
-from . import agent_setup, options
+from . import options
 from .access import profile_options, reach_options, say_secret
 from .connection import Connection, connection_options
 from .names import named

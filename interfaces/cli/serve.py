@@ -12,7 +12,7 @@ from ...application.messages.access import CreatePrincipal, CreateToken, FoundWo
 from ...application.messages.projects import CreateProject
 from ...domain.errors import Conflict
 from ...domain.values import PrincipalKind, Settings
-from . import agent_setup
+from .. import agent_setup
 from .connection import LOCAL_SERVER, flags, option
 
 if TYPE_CHECKING:

@@ -4,8 +4,7 @@ from ....application.messages.access import CreatePrincipal, CreateToken, ListAg
 from ....application.messages.claims import ListQueue
 from ....domain.errors import Refusal
 from ....domain.queue_item import OPEN_STATES
-from ... import parsing
-from ...cli import agent_setup
+from ... import agent_setup, parsing
 from .. import endpoint, fields, rendering
 from ..responses import Reply
 from ..visit import Visit

@@ -4,7 +4,7 @@ import json
 import shlex
 from typing import Any
 
-from ...domain.values import Scope
+from ..domain.values import Scope
 
 SCOPES = [Scope.READ, Scope.WRITE, Scope.CLAIM]
 
