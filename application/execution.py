@@ -24,6 +24,8 @@ from .messages.tasks import TransitionTask
 from .reactions import react
 from .work import Surroundings, UnitOfWork, current_actor
 
+_READ_AHEAD = 256
+
 
 class Submission:
     __slots__ = ("call", "command", "key", "request")
@@ -40,7 +42,7 @@ async def prepare(batch: Batch, submissions: Sequence[Submission]) -> dict[str, 
     """Read in a few queries what the commands would each ask for. Returns the answers under their keys."""
     ids: list[str] = []
     listings: list[str] = []
-    for each in submissions:
+    for each in submissions[:_READ_AHEAD]:
         command, actor = each.command, each.call.actor
         if isinstance(command, TaskCommand) and command.id.startswith("tsk_"):
             ids.append(command.id)

@@ -8,6 +8,7 @@ from typing import Any
 
 import structlog
 
+from ..domain import limits
 from ..domain.errors import Refusal, Unavailable
 from . import execution, schema
 from .backlog import Backlog
@@ -23,9 +24,10 @@ from .work import Surroundings
 
 QUEUE_LIMIT = 10_000
 CROWDED = 1_000
-BATCH_LIMIT = 256
+BATCH_LIMIT = 2_000
 _BATCH_EVENTS = 5_000
 _BATCH_CPU_SECONDS = 0.25
+_BATCH_BYTES = 64 * limits.MIB
 
 Chore = Callable[[Batch], Awaitable[None]]
 """Work under the write lock that is not a command."""
@@ -139,7 +141,8 @@ class Writer:
             answered = await execution.prepare(batch, submissions)
             enough = time.thread_time() + _BATCH_CPU_SECONDS
             for at, job in enumerate(jobs):
-                if at and (len(batch.records) > _BATCH_EVENTS or time.thread_time() > enough):
+                is_full = len(batch.records) > _BATCH_EVENTS or self._cache.new_bytes > _BATCH_BYTES
+                if at and (is_full or time.thread_time() > enough):
                     self._queue.put_back(each for each in jobs[at:] if each.done)
                     del jobs[at:]
                     break

@@ -52,3 +52,8 @@ async def states(db: Reader, kind: type[S], ids: Collection[str]) -> dict[str, S
 
 async def state(db: Reader, kind: type[S], id: str) -> S | None:
     return (await states(db, kind, (id,))).get(id)
+
+
+async def size(db: Reader, ids: Collection[str]) -> int:
+    sql = "SELECT coalesce(sum(length(state)), 0) FROM snapshots WHERE id = ANY($1)"
+    return (await db.fetch(sql, list(ids)))[0][0]

@@ -1,9 +1,11 @@
 """Editing and moving tasks."""
 
+import msgspec
 from msgspec import UNSET, UnsetType
 from msgspec.structs import replace
 
-from ...domain.errors import Invalid, Refusal
+from ...domain import limits
+from ...domain.errors import Invalid, Refusal, TooLarge
 from ...domain.principal import PrincipalState
 from ...domain.task import claims as claiming
 from ...domain.task import edits, fence, moves, relations, shifts
@@ -11,6 +13,7 @@ from ...domain.task.aggregate import Task
 from ...domain.task.events import TaskUpdated
 from ...domain.task.fence import Version
 from ...domain.values import Scope, Status
+from ...projections import snapshots
 from ...projections.views import Items, TaskResult, TaskView
 from .. import graph, lookup
 from ..handlers import handler
@@ -139,8 +142,7 @@ async def update_tasks(command: UpdateTasks, work: UnitOfWork) -> Items[TaskResu
     items = [_with_defaults(item, command) for item in command.tasks]
     if any(item.assignee is not UNSET for item in items):
         work.actor.require(Scope.ASSIGN)
-    await work.load([item.id for item in items])
-    selected = [await steps.load(work, item.id) for item in items]
+    selected = await _load_selected(work, [item.id for item in items])
     if len({task.id for task in selected}) < len(selected):
         raise Invalid("`tasks` names a task twice. Name each once.", field="tasks")
     # Every version is checked first: one task's change may move another of the batch.
@@ -154,6 +156,22 @@ async def update_tasks(command: UpdateTasks, work: UnitOfWork) -> Items[TaskResu
             refusal.details["item"] = position
             raise
     return Items([await steps.result(work, task, id) for task, id in zip(selected, approval_ids, strict=True)])
+
+
+async def _load_selected(work: UnitOfWork, names: list[str]) -> list[Task]:
+    """The answer holds each task whole, so a short request could ask for a very long one."""
+    if await snapshots.size(work.batch.tx, names) <= limits.BULK_EDIT_BYTES:
+        await work.load(names)
+    selected: list[Task] = []
+    room = limits.BULK_EDIT_BYTES
+    for name in names:
+        selected.append(await steps.load(work, name))
+        if (room := room - len(msgspec.json.encode(selected[-1].state))) < 0:
+            raise TooLarge(
+                f"These tasks are over {limits.BULK_EDIT_BYTES // limits.MIB} MiB together. Name fewer at once.",
+                limit=limits.BULK_EDIT_BYTES,
+            )
+    return selected
 
 
 def _with_defaults(item: Selected, command: UpdateTasks) -> Selected:

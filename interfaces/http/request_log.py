@@ -37,7 +37,8 @@ def with_request_log(app: ASGIApp) -> ASGIApp:
 
 def _log_answer(scope: Any, status: int, started: float) -> None:
     # The route's pattern and not the URL, which holds whatever the caller put there.
-    (_log.debug if status < 400 else _log.info)(
+    # Nor is a 503 worth a line each: they come in floods, and an outage is logged where it is found.
+    (_log.debug if status < 400 or status == 503 else _log.info)(
         "request",
         method=scope.get("method"),
         route=scope.get("path_template"),

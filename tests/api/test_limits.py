@@ -5,6 +5,7 @@ import json
 import pytest
 
 from tests.api.steps import ON_SHARED_BOARD, refused
+from tests.support.api import refusal
 
 pytestmark = ON_SHARED_BOARD
 
@@ -95,3 +96,10 @@ async def test_a_nul_is_refused_everywhere(admin):
     await refused(attach(admin, "\0"), "validation_error")
     await refused(admin.get("/tasks", label="\0"), "validation_error")
     await refused(admin.get("/tasks/a%00"), "validation_error", "not_found")
+
+
+async def test_a_bulk_edit_of_too_much_text_is_refused(admin, monkeypatch):
+    monkeypatch.setattr("callboard.domain.limits.BULK_EDIT_BYTES", 25_000)
+    tasks = [{"id": (await admin.create(description="x" * 10_000))["key"], "expectedVersion": 1} for _ in range(3)]
+    assert (await refusal(admin.patch("/tasks/batch", tasks=tasks, priority=1))).status == 413
+    assert len((await admin.patch("/tasks/batch", tasks=tasks[:2], priority=1))["items"]) == 2
