@@ -9,6 +9,8 @@ K = TypeVar("K", bound=Hashable)
 
 NODE_WIDTH, NODE_HEIGHT = 188, 54
 _GAP_X, _GAP_Y, _MARGIN = 44, 14, 3
+_IN_SIGHT = 420
+"""A taller drawing scrolls, so short columns are centred in the part that shows first."""
 
 
 class Node(NamedTuple, Generic[K]):
@@ -58,7 +60,7 @@ def draw(waits_for: Mapping[K, Sequence[K]]) -> Drawing[K]:
     height = max(sum(map(room, column)) for column in columns)
     middle: dict[Hashable, float] = {}
     for column in columns:
-        top = (height - sum(map(room, column))) / 2
+        top = max(min(height, _IN_SIGHT) - sum(map(room, column)), 0) / 2
         for key in sorted(column, key=lambda key: fmean([middle[source] for source in before[key]] or [0])):
             middle[key] = top + room(key) / 2
             top += room(key)

@@ -14,7 +14,7 @@ from .responses import GUARDS
 from .visit import Visit
 
 _HEADERS = [*GUARDS.items(), (b"content-type", b"text/event-stream"), (b"x-accel-buffering", b"no")]
-_PAUSE_SECONDS = 0.04
+_PAUSE_SECONDS = 0.025
 
 
 async def follow(visit: Visit) -> ASGIApp:

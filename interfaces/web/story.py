@@ -9,7 +9,7 @@ import msgspec
 from ...domain.limits import gist
 from ...domain.values import BlockedReason, Status
 from ...projections.views import HistoryEntry, TaskView
-from . import wording
+from . import reports, wording
 from .wording import Names
 
 # Each follows the name of who acted. The fields are those of the event's data, and `_facts`.
@@ -56,6 +56,8 @@ _DEEDS = {
 }
 # Each of these comes with another event that tells the same.
 _ECHOES = {"move_requested", "request_closed", "queue_item_claimed", "queue_item_started", "queue_item_completed"}
+# An update that changes no visible field is the board's own bookkeeping.
+_SILENT = {*_ECHOES, "task_updated"}
 _COMMENTS = {"question": "a question", "answer": "an answer", "decision": "down a decision"}
 _SAID_ALREADY = {"status", "labels", "holder"}
 _FIELDS = {"parentId": "parent", "dueAt": "due", "agentLoopCount": "rejections", "attempts": "failed attempts"}
@@ -83,8 +85,10 @@ def field_name(field: str) -> str:
 
 
 def tell(entry: HistoryEntry, name: Names, tasks: Mapping[str, TaskView]) -> Line | None:
-    if entry.type in _ECHOES and not entry.changes:
+    if entry.type in _SILENT and not entry.changes:
         return None
+    if reports.is_report(entry):
+        return Line("reported progress", [("progress", "", gist(_data(entry)["progress"], _VALUE_CHARACTERS))])
 
     def key(id: str | None) -> str:
         return tasks[id].key if id and id in tasks else "another task"
@@ -114,6 +118,8 @@ def tell(entry: HistoryEntry, name: Names, tasks: Mapping[str, TaskView]) -> Lin
 
     data = _data(entry)
     deed = _DEEDS.get(entry.type, entry.type.replace("_", " "))
+    if entry.type == "task_transitioned" and data["from"] == data["to"]:
+        deed = "kept it in {target}"
     changes = [
         (field_name(each.field), value(each.field, each.source), value(each.field, each.to))
         for each in entry.changes

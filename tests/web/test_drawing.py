@@ -52,3 +52,8 @@ def test_bars_are_stacked_in_proportion_under_round_levels():
     assert [text for _, text in chart.levels] == ["0", "20", "40"]
     assert done.height == 2 * later.height and failed.y + failed.height == done.y
     assert failed.y >= charts.PLOT_TOP and failed.hint == "Mon, failed: 7"
+
+
+def test_a_task_with_many_dependents_stays_in_sight():
+    drawing = graph.draw({"task": [], **{f"after {n}": ["task"] for n in range(20)}})
+    assert drawing.height > 1_000 and drawing.nodes[0].key == "task" and drawing.nodes[0].y < 300

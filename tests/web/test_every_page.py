@@ -41,10 +41,14 @@ async def test_hostile_text_stays_text(page, api):
 
 
 async def serious(page, **options):
-    found = await Axe().run(page, options={"resultTypes": ["violations"], **options})
+    # To save time, axe is loaded once for a page, and only the violations come back.
+    if not await page.evaluate("'axe' in window"):
+        await page.evaluate(Axe().axe_script)
+    run = "async options => (await axe.run(options)).violations"
+    violations = await page.evaluate(run, {"resultTypes": ["violations"], **options})
     return [
         (page.url, each["id"], [node["html"][:150] for node in each["nodes"][:3]])
-        for each in found.response["violations"]
+        for each in violations
         if each["impact"] in ("serious", "critical")
     ]
 
@@ -67,6 +71,7 @@ async def test_every_page_is_accessible_light_and_wide_and_dark_and_narrow(page,
     await busy_board(api)
     for path in FULL:
         await check(path)
+    assert await page.get_by_label("Sections").evaluate("nav => nav.scrollWidth <= nav.clientWidth")
     await page.context.clear_cookies()
     await check("/ui/login")
     assert faults == []

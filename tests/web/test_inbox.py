@@ -30,6 +30,29 @@ async def test_a_decision_is_bound_to_the_version_that_was_first_shown(page, api
     assert (await api.items("/approvals"))[0]["comment"] == "Looks right"
 
 
+async def test_a_reader_s_own_write_does_not_bind_a_decision_to_another_s_change(page, api):
+    await api.project()
+    agent = await api.agent()
+    task = await agent.claim(await api.create())
+    await agent.move(task, "in_review")
+    await page.goto("/tasks/API-1")
+    kept = page.locator("input[name=version][data-keep]")
+    first = int(await kept.input_value())
+    await page.locator("#add-link summary").click()
+    await page.get_by_label("Address or reference").fill("https://example.com/1")
+    await page.keyboard.press("Enter")
+    await expect(kept).to_have_value(str(first + 1))
+
+    await agent.write(task, "/artifacts", name="late.txt", mediaType="text/plain", content={"text": "A late change"})
+    await expect(page.locator("#artifacts")).to_be_visible()
+    await page.get_by_label("Comment", exact=True).fill("A remark")
+    await page.keyboard.press("Control+Enter")
+    await expect(page.get_by_label("Comment", exact=True)).to_have_value("")
+    await expect(page.locator(".comments")).to_contain_text("A remark")
+    await button(page, "Approve").click()
+    await expect(page.locator(".notice.refused")).to_contain_text("Look at what changed")
+
+
 async def test_working_through_the_inbox(page, api):
     await api.project(maxReviewLoops=0)
     agent, planner = await api.agent(), await api.agent(roles=["planner"])

@@ -135,6 +135,16 @@ async def test_stuck_work_is_settled_from_the_inbox(app, admin, timed):
     assert "Nothing waits for you" in (await timed.get("/inbox")).text
 
 
+async def test_the_history_tells_of_no_move_or_edit_that_nobody_made(admin, timed):
+    await admin.project()
+    planner = await admin.agent(roles=["planner"])
+    task = await planner.claim(await admin.create(autoAssign=True))
+    await planner.write(task, "/plans", summary="One step", items=[{"title": "Step"}])
+    await admin.decide((await admin.items("/approvals"))[0])
+    page = (await timed.get("/tasks/API-1")).text
+    assert "kept it in Blocked" in page and "edited the task" not in page
+
+
 async def test_statistics_are_drawn_for_each_day(app, admin, timed):
     await admin.project(leaseTtl=None)
     agent = await admin.agent("builder")

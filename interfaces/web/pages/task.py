@@ -11,7 +11,7 @@ from ....application.messages.events import GetHistory
 from ....application.messages.tasks import GetTask, ListDependents, ListTasks
 from ....domain.errors import not_found
 from ....projections.views import Page, TaskView
-from .. import graph, rendering, story
+from .. import graph, rendering, reports, story
 from ..responses import Reply
 from ..visit import Visit
 from . import decisions
@@ -77,6 +77,7 @@ async def show(visit: Visit) -> Reply:
     lists: dict[str, Page[Any]] = {}
     for name, kind in ({"history": GetHistory} if at else _NEWEST_FIRST).items():
         lists[name] = await visit.ask(kind, id=task.id, limit=_PAGE, cursor=query.get(name), newestFirst=True)
+    lists["history"] = Page(reports.folded(lists["history"].items), lists["history"].next_cursor)
     await visit.mention([task.parent_id, *(id for entry in lists["history"].items for id in story.tasks_in(entry))])
     context: dict[str, Any] = {"project": await visit.project(task.project_id), "task": task, "at": at}
     if not at:

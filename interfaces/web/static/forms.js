@@ -8,7 +8,7 @@ const sending = new WeakSet();
 async function post(address, fields) {
   try {
     const answer = await fetch(address, { method: "POST", body: fields, headers: BY_SCRIPT });
-    return { ok: answer.ok, message: (await answer.json()).message };
+    return { ok: answer.ok, outdated: answer.status === 412, message: (await answer.json()).message };
   } catch {
     return { ok: false, message: "The board did not answer. Check whether the change was made, then try again." };
   }
@@ -17,16 +17,20 @@ async function post(address, fields) {
 async function send(form, submitter) {
   sending.add(form);
   const address = submitter?.getAttribute("formaction") ?? form.getAttribute("action");
-  const { ok, message } = await post(address, new URLSearchParams(new FormData(form, submitter)));
+  const task = form.closest("[data-task]");
+  const shown = task?.dataset.task;
+  const { ok, outdated, message } = await post(address, new URLSearchParams(new FormData(form, submitter)));
   sending.delete(form);
   notify(message, { refused: !ok });
   if (ok) {
     form.reset();
     form.closest("details[data-fold]")?.removeAttribute("open");
   }
-  // A decision keeps the version that its reader first saw, until that reader acts on the task.
-  for (const version of form.closest("[data-task]")?.querySelectorAll("input[data-keep]") ?? []) {
-    version.removeAttribute("data-keep");
+  // A decision keeps the version that its reader first saw, until the board has taken it or said that it is old.
+  // The reader's other writes move it on only if nobody else's came between.
+  const checked = (ok || outdated) && form.querySelector("input[data-keep]");
+  for (const version of task?.querySelectorAll("input[data-keep]") ?? []) {
+    if (checked || (ok && version.value === shown)) version.removeAttribute("data-keep");
   }
   go(ok ? form.dataset.then : undefined);
 }

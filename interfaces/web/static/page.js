@@ -54,7 +54,7 @@ async function load() {
   resting = setTimeout(() => {
     resting = null;
     if (wanted) refresh();
-  }, Math.min(performance.now() - started, LONGEST_REST_MS));
+  }, Math.min((performance.now() - started) / 2, LONGEST_REST_MS));
 }
 
 async function ask(signal) {
