@@ -8,7 +8,7 @@ from ..domain.values import Scope
 
 SCOPES = [Scope.READ, Scope.WRITE, Scope.CLAIM]
 
-_WHERE = {
+WHERE = {
     "claude": "Claude Code, in a shell",
     "codex": "Codex, in ~/.codex/config.toml",
     "cursor": "Cursor, in ~/.cursor/mcp.json",
@@ -45,4 +45,4 @@ def configurations(url: str, secret: str) -> dict[str, str]:
 
 
 def instructions(url: str, secret: str) -> str:
-    return "\n\n".join(f"{_WHERE[name]}:\n{text}" for name, text in configurations(url, secret).items())
+    return "\n\n".join(f"{WHERE[name]}:\n{text}" for name, text in configurations(url, secret).items())

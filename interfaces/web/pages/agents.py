@@ -56,7 +56,8 @@ async def create(visit: Visit) -> Reply:
     project_ids = [only.id] if only else visit.actor.project_ids
     grant = {"principalId": agent.id, "scopes": agent_setup.SCOPES, "projectIds": project_ids}
     secret = (await visit.send(CreateToken, grant)).secret or ""
-    setups = [each.split(":\n", 1) for each in agent_setup.instructions(browser.origin, secret).split("\n\n")]
+    texts_by_program = agent_setup.configurations(browser.origin, secret)
+    setups = [(agent_setup.WHERE[program], text) for program, text in texts_by_program.items()]
     return await rendering.page(
         visit, "agent_added.html", still=True, project=await visit.project(), agent=agent, secret=secret, setups=setups
     )
