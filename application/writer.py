@@ -139,10 +139,12 @@ class Writer:
                 jobs[:0] = [_Job(self.timers.chore(id), None, id) for id in await self.timers.due(batch)]
             submissions = [job.work for job in jobs if isinstance(job.work, Submission)]
             answered = await execution.prepare(batch, submissions)
-            enough = time.thread_time() + _BATCH_CPU_SECONDS
+            started, enough = time.monotonic(), time.thread_time() + _BATCH_CPU_SECONDS
             for at, job in enumerate(jobs):
                 is_full = len(batch.records) > _BATCH_EVENTS or self._cache.new_bytes > _BATCH_BYTES
-                if at and (is_full or time.thread_time() > enough):
+                # The wall clock first, as it costs no system call.
+                is_long = time.monotonic() - started > _BATCH_CPU_SECONDS and time.thread_time() > enough
+                if at and (is_full or is_long):
                     self._queue.put_back(each for each in jobs[at:] if each.done)
                     del jobs[at:]
                     break

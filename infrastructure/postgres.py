@@ -132,6 +132,10 @@ class _Session:
             if table.name in existing:
                 continue
             script = statements.create_table(table, _TYPES)
+            # Told that a column has few values, the planner walks a shorter index and filters, which for a rare
+            # value is a scan. Told nothing, it takes the index that matches the most columns.
+            unsampled = ", ".join(f"ALTER {column} SET STATISTICS 0" for column in table.columns)
+            script.append(f"ALTER TABLE {table.name} {unsampled}")
             if table.searched:
                 script.append(f"CREATE INDEX ON {table.name} USING gin ({_lexemes(table)})")
             if table.append_only:

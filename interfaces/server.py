@@ -69,9 +69,7 @@ def _tune() -> None:
     _, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
     with suppress(ValueError, OSError):
         resource.setrlimit(resource.RLIMIT_NOFILE, (_OPEN_FILES if hard < 0 else hard, hard))
-    # What is alive now lives on, and a batch makes many short-lived objects: collect less often.
-    gc.freeze()
-    gc.set_threshold(50_000, 20, 100)
+    gc.freeze()  # What is alive now lives on.
 
 
 @asynccontextmanager

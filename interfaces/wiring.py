@@ -1,5 +1,6 @@
 """The one place where the application meets its infrastructure."""
 
+import gc
 from collections.abc import AsyncGenerator, Awaitable, Callable
 from contextlib import asynccontextmanager
 from pathlib import Path
@@ -51,6 +52,7 @@ class Site:
 
     @asynccontextmanager
     async def store(self, *, create: bool = True) -> AsyncGenerator[Store]:
+        gc.set_threshold(50_000, 20, 100)  # A batch makes many short-lived objects, and hardly any cycles.
         try:
             store = await self._connect(create)
             try:

@@ -25,7 +25,7 @@ _FEW_MATCHES = 3_000
 _UNSPACED = "\u0e00-\u0eff\u3005\u3041-\u30fa\u30fc-\u30ff\u3400-\u9fff\uac00-\ud7a3\U00020000-\U000323af"
 _INDIC_SIGNS = "\u0900-\u0963\u0966-\u0dff"
 _RUNS = re.compile(f"([{_UNSPACED}]+)|((?:[^\\W_{_UNSPACED}]|[{_INDIC_SIGNS}])+)")
-_ASCII_RUNS = re.compile("[a-z0-9]+")
+_ASCII_WORDS = re.compile(f"([a-z0-9]{{1,{_WORD_CHARACTERS}}})[a-z0-9]*")
 _ACCENTS = re.compile("[\u0300-\u036f\u0591-\u05bd\u064b-\u065f]")
 _STROKES = str.maketrans({"\u00f8": "o", "\u0142": "l", "\u0111": "d", "\u0131": "i", "\u00e6": "ae", "\u0153": "oe"})
 
@@ -33,15 +33,14 @@ _STROKES = str.maketrans({"\u00f8": "o", "\u0142": "l", "\u0111": "d", "\u0131":
 def _words(text: str, *, is_query: bool) -> list[str]:
     """Distinct words, without case and accents. A run of an unspaced script gives each pair of characters."""
     if text.isascii():
-        found = _ASCII_RUNS.findall(text.lower())
-    else:
-        folded = _ACCENTS.sub("", unicodedata.normalize("NFKD", text).casefold()).translate(_STROKES)
-        found = list[str]()
-        for run, word in _RUNS.findall(unicodedata.normalize("NFC", folded)):
-            # The last character is indexed alone too, so that every character begins some word.
-            last = len(run) - (is_query and len(run) > 1)
-            found += [word] if word else [run[at : at + 2] for at in range(last)]
-    return list(dict.fromkeys(word[:_WORD_CHARACTERS] for word in found))
+        return list(dict.fromkeys(_ASCII_WORDS.findall(text.lower())))
+    folded = _ACCENTS.sub("", unicodedata.normalize("NFKD", text).casefold()).translate(_STROKES)
+    found: list[str] = []
+    for run, word in _RUNS.findall(unicodedata.normalize("NFC", folded)):
+        # The last character is indexed alone too, so that every character begins some word.
+        last = len(run) - (is_query and len(run) > 1)
+        found += [word[:_WORD_CHARACTERS]] if word else [run[at : at + 2] for at in range(last)]
+    return list(dict.fromkeys(found))
 
 
 def index(old: State | None, new: State, writes: Writes) -> None:

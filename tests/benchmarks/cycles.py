@@ -60,6 +60,14 @@ async def working(server, seconds):
     return rates
 
 
+async def creating(server, seconds):
+    callers = [await load.Connection.open(server.url, server.admin_secret) for _ in range(AGENTS)]
+    task = {"title": "Summarise the report"}
+    one = await load.rate(lambda caller: caller.post("/tasks", projectId="MAIN", **task), callers, seconds)
+    batch = {"projectId": "MAIN", "tasks": [task] * 1_000}
+    return one, 1_000 * await load.rate(lambda caller: caller.post("/tasks/batch", **batch), callers[:2], seconds)
+
+
 def main():
     given = stage.arguments(__doc__, seconds=8.0)
     with empty.server() as url:
@@ -74,6 +82,9 @@ def main():
                 show(
                     f"{engine}, {name}", rate, "cycles/s", f"{3 * rate / nothing[name]:.0%} of the empty rate{against}"
                 )
+            one, many = uvloop.run(creating(server, given.seconds / 2))
+            show(f"{engine}, single creates", one, "tasks/s")
+            show(f"{engine}, batch creates", many, "tasks/s", f"{many / one:.2f} times single creates")
             show(f"{engine}, peak memory", stage.resident_mb(server.process.pid, "VmHWM"), "MB")
 
 

@@ -27,10 +27,13 @@ async def _cycle(worker):
     await queries.log_jobs([(jobs[0], "successful", None)])
 
 
-async def _one_by_one(url, count, seconds):
+async def _one_by_one(url, count, backlog, seconds):
     connections = [await asyncpg.connect(url) for _ in range(count)]
     workers = [(Queries(AsyncpgDriver(each)), uuid.uuid4()) for each in connections]
     await workers[0][0].install()
+    if backlog:
+        await workers[0][0].enqueue(["work"] * backlog, [PAYLOAD] * backlog, [0] * backlog)
+        await connections[0].execute("ANALYZE")
     try:
         return await load.rate(_cycle, workers, seconds)
     finally:
@@ -63,7 +66,11 @@ async def _batched(url):
 def measure(seconds):
     """Its best rate with one job a call."""
     with stage.places("postgres") as new_place:
-        rates = {count: uvloop.run(_one_by_one(new_place().db, count, seconds)) for count in (16, 32, 64)}
+        # It is given the better of an empty queue and one with a backlog, as its query plans depend on that.
+        rates = {
+            count: max(uvloop.run(_one_by_one(new_place().db, count, backlog, seconds)) for backlog in (0, 1_000))
+            for count in (16, 32, 64)
+        }
         for count, rate in rates.items():
             show(f"pgqueuer, one job a call, {count} workers", rate, "cycles/s")
         show("pgqueuer, its own batching worker", uvloop.run(_batched(new_place().db)), "cycles/s")

@@ -19,7 +19,14 @@ _FILTERS = [
 READS = [
     *(f"/tasks?limit=50&{each}".rstrip("&") for each in _FILTERS),
     *("/projects/BIG/board?limit=20", "/inbox?limit=20", "/tasks/BIG-5000", "/tasks/BIG-5000/history"),
-    *("/events?limit=50&type=link_added", "/projects/BIG/stats", "/queue", "/approvals", "/agents"),
+    *(
+        "/events?limit=50&type=link_added",
+        "/events?limit=50&actor=rare",
+        "/projects/BIG/stats",
+        "/queue",
+        "/approvals",
+        "/agents",
+    ),
 ]
 
 

@@ -42,6 +42,8 @@ async def seed(place, count):
             for status, tasks in [(Status.DONE, made[2::5] + made[4::10]), (Status.BLOCKED, made[5::200])]:
                 free = [Selected(id=task.id, expected_version=1) for task in tasks if (task.number - 2) % 4 != 3]
                 await board.answer(UpdateTasks(tasks=free, status=status), call)
+        if place.db:
+            await board.store.fetch("ANALYZE")  # As autovacuum would soon: statistics can change a plan.
     return seeded
 
 
