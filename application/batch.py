@@ -129,5 +129,4 @@ class Batch:
             cache.put(snapshot)
             self.states[snapshot.state.id] = snapshot.state
         cache.apply(edits)
-        for listing, position, edit in edits:
-            pending.edits.note(listing, position, edit)
+        pending.edits.take_over(edits)

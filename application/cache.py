@@ -95,12 +95,14 @@ class Cache:
 
     def apply(self, edits: ListingEdits) -> None:
         heads = self.heads
-        for listing, position, (added, project, id) in edits:
-            if head := heads.get((listing, None)):
-                head.edit(position, id, added)
-                self.new_rows += added
-            if project and (head := heads.get((listing, project))):
-                head.edit(position, id, added)
+        for listing, by_position in edits.by_listing.items():
+            whole = heads.get((listing, None))
+            for position, (added, project, id) in by_position.items():
+                if whole:
+                    whole.edit(position, id, added)
+                    self.new_rows += added
+                if project and (head := heads.get((listing, project))):
+                    head.edit(position, id, added)
 
     def trim(self) -> None:
         """Called between batches, when the database has all that the cache has."""

@@ -1,7 +1,5 @@
 """Changes to listings that the database does not have yet."""
 
-from collections.abc import Iterator
-
 from ..projections.entries import Entry
 
 Rows = list[tuple[str, str]]
@@ -14,22 +12,22 @@ class ListingEdits:
     def __init__(self) -> None:
         self.by_listing: dict[str, dict[str, Edit]] = {}
 
-    def __iter__(self) -> Iterator[tuple[str, str, Edit]]:
-        for listing, edits in self.by_listing.items():
-            for position, edit in edits.items():
-                yield listing, position, edit
-
-    def note(self, listing: str, position: str, edit: Edit) -> None:
-        edits = self.by_listing.setdefault(listing, {})
-        # A position stands for one aggregate, so a second edit of it always undoes the first.
-        if edits.pop(position, None) is None:
-            edits[position] = edit
-
     def move(self, id: str, old: frozenset[Entry], new: frozenset[Entry]) -> None:
-        for listing, position, project in old - new:
-            self.note(listing, position, (False, project, id))
-        for listing, position, project in new - old:
-            self.note(listing, position, (True, project, id))
+        for listing, position, project in old ^ new:
+            edits = self.by_listing.get(listing)
+            if edits is None:
+                edits = self.by_listing[listing] = {}
+            # A position stands for one aggregate, so a second edit of it always undoes the first.
+            if edits.pop(position, None) is None:
+                edits[position] = ((listing, position, project) in new, project, id)
+
+    def take_over(self, later: "ListingEdits") -> None:
+        for listing, edits in later.by_listing.items():
+            own = self.by_listing.setdefault(listing, edits)
+            if own is not edits:
+                for position, edit in edits.items():
+                    if own.pop(position, None) is None:
+                        own[position] = edit
 
     def removed(self, listing: str) -> int:
         edits = self.by_listing.get(listing)

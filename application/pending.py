@@ -5,7 +5,7 @@ import msgspec
 from ..domain.aggregate import Event, State
 from ..projections import models, snapshots
 from ..projections.listings import LISTINGS
-from ..projections.tables import Statement, Writes
+from ..projections.tables import Op, Row, Statement, Writes
 from .cache import Snapshot
 from .listing_edits import ListingEdits
 
@@ -34,10 +34,14 @@ class Pending:
             writes.upsert(snapshots.SNAPSHOTS, id, snapshots.TOPICS[type(new.state)], new.version, state)
             for project in models.ON_CHANGE:
                 project(old, new.state, writes)
-        for listing, position, (added, project_id, id) in self.edits:
-            if added:
-                writes.insert(LISTINGS, listing, position, project_id, id)
-            else:
-                writes.delete(LISTINGS, listing, position)
+        added: list[Row] = []
+        removed: list[Row] = []
+        for listing, edits in self.edits.by_listing.items():
+            for position, (is_added, project_id, id) in edits.items():
+                if is_added:
+                    added.append((listing, position, project_id, id))
+                else:
+                    removed.append((listing, position))
+        listed = [(LISTINGS, op, rows) for op, rows in ((Op.DELETE, removed), (Op.INSERT, added)) if rows]
         self.writes, self.edits, self._changes = Writes(), ListingEdits(), {}
-        return writes.statements(), size
+        return listed + writes.statements(), size

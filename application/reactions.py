@@ -3,8 +3,6 @@
 It works in rounds from a list of changed tasks, so that a deep tree or a long chain needs no recursion.
 """
 
-from copy import copy
-
 from ..domain.approval import Approval, ApprovalRequested
 from ..domain.task import fence, readiness, relations
 from ..domain.task.aggregate import Task
@@ -55,7 +53,7 @@ async def _spread(work: UnitOfWork, tasks: list[Task]) -> None:
             parent = await work.state(TaskState, state.parent_id) if state.parent_id else None
             relations.note_lineage(task, parent and readiness.lineage_below(parent))
         work.occasion.changed.pop(task.id, None)
-        new = work.reacted[task.id] = copy(state)
+        new = work.reacted[task.id] = state.copy()
         if new.closed_as is not (old.closed_as if old else None):
             for dependent in await work.tasks(await work.ids(entries.dependents(task.id))):
                 relations.note_dependency(dependent, new)

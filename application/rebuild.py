@@ -3,7 +3,6 @@
 import re
 import secrets
 from collections.abc import Callable, Mapping, Sequence
-from copy import copy
 from dataclasses import replace
 from typing import Any
 
@@ -32,7 +31,7 @@ async def rows_for(db: Reader, records: Sequence[Record], tables: Mapping[Table,
     stored = await snapshots.fetch(db, {record.originator_id for record in records}, tables[snapshots.SNAPSHOTS])
     before = {state.id: Snapshot(state, version) for state, version, _ in stored}
     aggregates: dict[str, Aggregate[Any]] = {
-        id: AGGREGATE_TYPES[type(old.state)].restore(copy(old.state), old.version) for id, old in before.items()
+        id: AGGREGATE_TYPES[type(old.state)].restore(old.state.copy(), old.version) for id, old in before.items()
     }
     pending = Pending()
     for record in records:

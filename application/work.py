@@ -1,6 +1,5 @@
 """One command's view of the board. Nothing that it does is seen by others until it is accepted."""
 
-from copy import copy
 from random import Random
 from typing import Any, TypeVar
 
@@ -99,7 +98,7 @@ class UnitOfWork:
         if aggregate is None:
             snapshot = await self.batch.snapshot(id)
             assert snapshot is not None, f"{id} is missing"
-            aggregate = self._loaded[id] = kind.restore(copy(snapshot.state), snapshot.version)
+            aggregate = self._loaded[id] = kind.restore(snapshot.state.copy(), snapshot.version)
             aggregate.occasion = self.occasion
             if isinstance(aggregate, Task) and isinstance(snapshot.state, TaskState):
                 aggregate.policy = await self.policy(aggregate.state.project_id)

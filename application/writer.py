@@ -91,8 +91,11 @@ class Writer:
     async def run(self) -> None:
         while self._queue or not self._closing:
             if self._queue:
+                seq = self._cache.seq
                 await self._settle(self._queue.take(BATCH_LIMIT))
-                await asyncio.sleep(0)
+                # After a commit there is no pause: its answers go out while the next batch waits for the disk.
+                if self._cache.seq <= seq:
+                    await asyncio.sleep(0)
             else:
                 self._wake.clear()
                 await self._wake.wait()

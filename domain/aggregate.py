@@ -1,6 +1,5 @@
 """What all aggregates and events share, on top of the eventsourcing library."""
 
-from copy import copy
 from dataclasses import dataclass, field
 from random import Random
 from typing import TYPE_CHECKING, Any, ClassVar, Generic, Self, TypeVar, cast
@@ -24,6 +23,9 @@ class State(Struct, kw_only=True, omit_defaults=True):
 
     id: str
     workspace_id: str
+
+    def copy(self) -> Self:
+        return cast(Any, self).__copy__()
 
     def place(self) -> tuple[str | None, str | None]:
         """The project and the task that this aggregate's events are filed under."""
@@ -140,7 +142,7 @@ class Aggregate(BaseAggregate[str], Generic[S]):
     def take(self, event: Event) -> None:
         event.mutate(self)
         if self._version % CHECKPOINT_EVERY == 0:
-            cast(Any, event).__dict__["checkpoint"] = copy(self.state)
+            cast(Any, event).__dict__["checkpoint"] = self.state.copy()
 
     def _journal(self, event: Event) -> None:
         self.occasion.journal.append((self, event))
