@@ -106,6 +106,11 @@ class Claim:
         """Whether the lease lives, as far as has been heard."""
         return not self._released and self._history.standing(self.token).outcome is None
 
+    @property
+    def lapsed(self) -> bool:
+        """The lease expired, and the next `send` may claim the task again."""
+        return self._claiming_again or self._history.standing(self.token).lapsed
+
     async def lost(self) -> Loss:
         """Returns when the claim is over, whoever ended it."""
         while self.loss is None:

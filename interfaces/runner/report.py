@@ -14,6 +14,7 @@ from ..client import (
     Content,
     GetTask,
     ListApprovals,
+    RenewLease,
     Status,
     TransitionTask,
     WorkKind,
@@ -55,14 +56,15 @@ class Report:
         claim = self.claim
         standing = await claim.refresh()
         await self._keep_output(holding=claim.holds or standing.lapsed)
-        if not claim.holds:
+        task = await self._still_held() if claim.holds or claim.lapsed else None
+        if task is None:
             self.say(f"ended: {standing.outcome or 'its lease is over'}")
         elif status != 0:
             how = "timed out" if status is None else f"exited with status {status}"
             await self._fail(f"The command {f'was killed by signal {-status}' if status and status < 0 else how}.")
         elif claim.kind is WorkKind.REVIEW:
             await self._fail("The command ended without a verdict.")
-        elif (task := await self.client.send(GetTask(id=claim.task.id))).status is not Status.IN_PROGRESS:
+        elif task.status is not Status.IN_PROGRESS:
             await self._let_go(task)
         elif standing.moved:
             # Its question was answered, its work was rejected, or its move waits at a gate: none of them is `done`.
@@ -73,6 +75,15 @@ class Report:
             await self._fail("The command ended without a plan.")
         else:
             await self._finish()
+
+    async def _still_held(self) -> TaskView | None:
+        """By a renewal, which claims a lapsed lease again. A read would take the lapse for a move by the command."""
+        try:
+            return await self.claim.send(RenewLease(id=self.claim.task.id))
+        except BoardError as error:
+            if error.code != "lease_lost":
+                raise
+            return None
 
     async def _finish(self) -> None:
         task_id, ending = self.claim.task.id, self.output.ending()
