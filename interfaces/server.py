@@ -17,8 +17,8 @@ import uvloop
 from ..application.board import Board
 from ..domain.errors import Unavailable
 from .http.app import create_app
-from .http.heads import BoundedHeads
 from .http.metrics import metrics_route
+from .http.packets import WholeAnswers
 from .mcp.endpoint import mcp_endpoint
 from .web.app import web_routes
 from .wiring import Site
@@ -79,7 +79,7 @@ async def _node(site: Site) -> AsyncGenerator[tuple[Board, _Server]]:
         metrics = metrics_route(site.settings.metrics_token, render_metrics)
         config = uvicorn.Config(
             create_app(board, mcp, metrics, *web_routes(board)),
-            http=BoundedHeads,
+            http=WholeAnswers,
             ws="none",
             lifespan="off",
             log_config=None,
