@@ -1,4 +1,5 @@
 import asyncio
+import inspect
 import json
 from contextlib import asynccontextmanager
 from ipaddress import ip_network
@@ -57,7 +58,7 @@ def courier(allowed=LOOPBACK, *addresses):
 
 async def until(check):
     async with asyncio.timeout(30):
-        while not (found := await check() if asyncio.iscoroutinefunction(check) else check()):
+        while not (found := await check() if inspect.iscoroutinefunction(check) else check()):
             await asyncio.sleep(0.01)
     return found
 
