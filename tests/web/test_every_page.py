@@ -75,3 +75,20 @@ async def test_every_page_is_accessible_light_and_wide_and_dark_and_narrow(page,
     await page.context.clear_cookies()
     await check("/ui/login")
     assert faults == []
+
+
+@pytest.mark.parametrize("font", ["", "font-family: monospace; letter-spacing: 0.3em"], ids=["system", "very wide"])
+async def test_every_section_is_in_sight_with_any_font_and_a_full_inbox(page, api, font):
+    await api.post("/projects", key="API", name="A project with a name that is too long to show")
+    await api.move(await api.create(), "blocked")
+    await page.goto("/settings")
+    measure = """(nav, [font, width]) => {
+        nav.closest("header").style.cssText = font;
+        nav.querySelector(".badge").textContent = "999+";
+        const edge = Math.min(nav.getBoundingClientRect().right, width);
+        const hidden = link => link.getBoundingClientRect().right > edge + 0.5 || link.scrollWidth > link.clientWidth;
+        return [...nav.children].filter(hidden).map(link => link.textContent);
+    }"""
+    for width in (320, 360, 861):
+        await page.set_viewport_size({"width": width, "height": 740})
+        assert await page.get_by_label("Sections").evaluate(measure, [font, width]) == [], width
