@@ -45,6 +45,10 @@ class Browser:
         return b"x-callboard-script" in self.headers
 
     @property
+    def wants_page(self) -> bool:
+        return self.by_script or "text/html" in self._header(b"accept")
+
+    @property
     def form(self) -> dict[str, str]:
         return dict(self.pairs)
 

@@ -5,12 +5,13 @@ from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from urllib.parse import urlencode
 
+from litestar.exceptions import NotFoundException
 from litestar.types import ASGIApp, Receive, Scope, Send
 
 from ...application.board import Board
 from ...application.logins import Logins
 from ...application.messages.access import GetNames
-from ...domain.errors import Refusal, Unauthorized
+from ...domain.errors import NotFound, Refusal, Unauthorized
 from ..http.responses import as_refusal
 from . import rendering, responses
 from .browser import Browser
@@ -20,6 +21,7 @@ View = Callable[[Visit], Awaitable[ASGIApp]]
 
 LOGIN_COOKIE = "login"
 
+_FOR_PROGRAMS = ("v1", "mcp")
 _ID = re.compile(r"\b(?:tsk|usr|agt)_[0-9A-F]{26}\b")
 _WIRE_STATUS = re.compile(r"\b(?:in_progress|in_review|input_required)\b")
 
@@ -27,16 +29,35 @@ _WIRE_STATUS = re.compile(r"\b(?:in_progress|in_review|input_required)\b")
 async def handle(board: Board, logins: Logins, view: View, scope: Scope, receive: Receive, send: Send) -> None:
     browser, visit = Browser(scope, receive, dict(scope["headers"])), None
     try:
-        browser.read_query()
-        secret, position = browser.cookie(LOGIN_COOKIE), board.follower.position
-        visit = Visit(board, logins, browser, secret, await logins.actor(secret), position)
+        visit = await _visit(board, logins, browser)
         if browser.posts:
             await browser.read_form()
-            browser.check_form_token(secret)
+            browser.check_form_token(visit.secret)
         reply = await view(visit)
     except Exception as error:
         reply = await _refuse(browser, visit, as_refusal(error))
     await reply(scope, receive, send)
+
+
+async def no_page(board: Board, logins: Logins, scope: Scope, receive: Receive, send: Send) -> None:
+    """A browser gets the error page, with or without a login. A program gets REST's refusal."""
+    browser, visit = Browser(scope, receive, dict(scope["headers"])), None
+    if not browser.wants_page or scope["path"].split("/")[1] in _FOR_PROGRAMS:
+        raise NotFoundException
+    refusal: Refusal = NotFound("There is no page at this address.")
+    try:
+        visit = await _visit(board, logins, browser)
+    except Refusal as cause:
+        # An open page must learn that its login has ended.
+        refusal = cause if browser.by_script else refusal
+    reply = await _refuse(browser, visit, refusal)
+    await reply(scope, receive, send)
+
+
+async def _visit(board: Board, logins: Logins, browser: Browser) -> Visit:
+    browser.read_query()
+    secret, position = browser.cookie(LOGIN_COOKIE), board.follower.position
+    return Visit(board, logins, browser, secret, await logins.actor(secret), position)
 
 
 async def in_words(visit: Visit, refusal: Refusal) -> str:

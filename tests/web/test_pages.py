@@ -155,3 +155,32 @@ async def test_statistics_are_drawn_for_each_day(app, admin, timed):
     hints = re.findall(r"<title>(Jan[^<]*)</title>", (await timed.get("/stats?days=7")).text)
     cycle = "mean time from first start to done"
     assert hints == ["Jan 1, done: 1", "Jan 2, done: 1", f"Jan 1, {cycle}: 0.1 d", f"Jan 2, {cycle}: 1.2 d"]
+
+
+BROWSER = {"Accept": "text/html,application/xhtml+xml,*/*;q=0.8"}
+UNKNOWN = ["/nothing", "/no/such/page", "/list/more", "/v1x", "/tasks", "/tasks/API-1/more", "/tasks/API-1/edit/more"]
+UNKNOWN += ["/tasks/API-1/artifacts", "/ui", "/ui/nothing", "/ui/do", "/ui/static/x"]
+
+
+async def test_an_unknown_address_gets_the_error_page(live, visitor):
+    person, stranger = await visitor(live), await visitor()
+    for path in UNKNOWN:
+        for caller in (person, stranger):
+            answer = await caller.get(path, headers=BROWSER)
+            assert (answer.status_code, answer.headers["content-type"]) == (404, "text/html; charset=utf-8"), path
+            assert "There is no page at this address" in answer.text
+            assert ("Log out" in answer.text) == (caller is person)
+    # The open page asks for itself again, and must not take the answer for a lost connection.
+    again = {"X-Callboard-Script": "1"}
+    assert 'id="page"' in (await person.get("/nothing", headers=again)).text
+    assert (await stranger.get("/nothing", headers=again)).status_code == 401
+
+
+async def test_an_unknown_route_of_rest_or_mcp_and_any_program_get_json(live, visitor):
+    person = await visitor(live)
+    asked = [("GET", path, BROWSER) for path in ("/v1", "/v1/nothing", "/v1/tasks/API-1/nothing", "/mcp/nothing")]
+    asked += [(method, path, {}) for method in ("GET", "POST", "DELETE", "OPTIONS") for path in ("/nothing", "/tasks")]
+    for method, path, headers in asked:
+        answer = await person.http.request(method, path, headers=headers)
+        assert (answer.status_code, answer.json()["error"]["code"]) == (404, "not_found"), (method, path)
+    assert "error" in (await person.get("/mcp", headers=BROWSER)).json()
