@@ -1,6 +1,7 @@
 """CSV as spreadsheets, Jira, Linear and our own export write it."""
 
 import re
+import unicodedata
 from collections import Counter
 from typing import Any
 
@@ -14,7 +15,8 @@ from .table import Record
 _DATES = {"created": "createdAt", "updated": "updatedAt", "due": "dueAt", "deferred": "notBefore"}
 _ASSIGNEE_HEADERS = ("assignee", "assignees", "assignedto")
 _OWN_ID = re.compile(r"tsk_[0-9A-F]{26}")
-_NUMBER = re.compile(r"([+-]?\d{1,18})(?:[.,]0+)?")
+# Not 1,000 or 1.000, which may be a thousand or one.
+_NUMBER = re.compile(r"([+-]?\d{1,18})(?![.,]000$)(?:[.,]0+)?")
 _JIRA_COMMENT = re.compile(r"(\d[^;\n]{4,30}\d:\d\d[^;\n]{0,10});([^;\n]*);(.*\S.*)", re.DOTALL)
 
 
@@ -45,7 +47,13 @@ def _first(record: Record, field: str) -> str:
 
 def _name(cell: str) -> str:
     """A row's number may be written `#3`, or saved as `3.0`."""
-    return re.sub(r"^#?(\d+)(\.0)?$", r"\1", cell.strip())
+    number = re.fullmatch(r"#?(\d+)(?:\.0)?", _in_ascii(cell.strip()))
+    return number[1] if number else cell.strip()
+
+
+def _in_ascii(number: str) -> str:
+    """An input method types full-width digits, and some locales have a minus sign of their own."""
+    return unicodedata.normalize("NFKC", number).replace("\N{MINUS SIGN}", "-")
 
 
 def _names(record: Record, field: str, titles: Counter[str]) -> list[str]:
@@ -94,7 +102,7 @@ def _status(intake: Intake, record: Record) -> dict[str, Any]:
 
 def _priority(intake: Intake, record: Record) -> int:
     text = _first(record, "priority")
-    number = _NUMBER.fullmatch(text)
+    number = _NUMBER.fullmatch(_in_ascii(text))
     if number is None:
         return vocabulary.priority(intake, record.where, text)
     if not _OWN_ID.fullmatch(_first(record, "id")):

@@ -130,3 +130,19 @@ def test_an_assignee_and_a_status_that_becomes_blocked_are_warned_of():
     waiting, assigned = intake.warnings()
     assert waiting.startswith('line 2: the status "Waiting" arrives as blocked')
     assert assigned.startswith("line 3: the assignee is not set")
+
+
+@pytest.mark.parametrize("spelling", ["12", "#12", "12.0", "\uff11\uff12", "\uff03\uff11\uff12"])
+def test_spellings_of_a_rows_number(spelling):
+    (row,) = read(f"Id,Title,Parent,Depends on\n13,One,{spelling},{spelling}\n").rows
+    assert (row.parents, row.depends_on) == (["12"], ["12"])
+
+
+@pytest.mark.parametrize(
+    ("spelling", "priority"),
+    [("2", 2), ("2,00", 2), ("1000", 1000), ("\u22122", -2), ("\uff0d\uff12", -2), ("1,000", 0), ("1.000", 0)],
+)
+def test_a_priority_is_the_number_that_it_surely_is_or_is_warned_of(spelling, priority):
+    intake = read(f"Title;Priority\nOne;{spelling}\n")
+    assert intake.rows[0].task.priority == priority
+    assert (f'the priority "{spelling}" is unknown' in intake.warnings()[0]) == (priority == 0)
