@@ -18,12 +18,12 @@ _RAISE_NO_VERSION = {
 _PAGE = 200
 
 
-def _data(entry: HistoryEntry) -> dict[str, Any]:
+def data_of(entry: HistoryEntry) -> dict[str, Any]:
     return msgspec.json.decode(entry.data)
 
 
 def is_report(entry: HistoryEntry) -> bool:
-    return entry.type == events.TaskUpdated.TOPIC and {"progress"} <= _data(entry).keys() <= _OF_A_REPORT
+    return entry.type == events.TaskUpdated.TOPIC and {"progress"} <= data_of(entry).keys() <= _OF_A_REPORT
 
 
 def folded(newest_first: list[HistoryEntry]) -> list[HistoryEntry]:
@@ -39,7 +39,7 @@ async def caught_up(visit: Visit, task_id: str, seen: int) -> int:
         page = await visit.ask(GetHistory, id=task_id, limit=_PAGE, cursor=cursor, newestFirst=True)
         for entry in page.items:
             # The events of its approvals and of its place in the queue have no version.
-            version: int | None = 1 if entry.type == events.TaskCreated.TOPIC else _data(entry).get("version")
+            version: int | None = 1 if entry.type == events.TaskCreated.TOPIC else data_of(entry).get("version")
             if version is None or entry.type in _RAISE_NO_VERSION:
                 continue
             if version <= seen:

@@ -9,7 +9,8 @@ import msgspec
 from ...domain.limits import gist
 from ...domain.values import BlockedReason, Status
 from ...projections.views import HistoryEntry, TaskView
-from . import reports, wording
+from . import wording
+from .reports import data_of, is_report
 from .wording import Names
 
 # Each follows the name of who acted. The fields are those of the event's data, and `_facts`.
@@ -71,13 +72,9 @@ class Line(NamedTuple):
     """Field, from, to."""
 
 
-def _data(entry: HistoryEntry) -> dict[str, Any]:
-    return msgspec.json.decode(entry.data)
-
-
 def tasks_in(entry: HistoryEntry) -> list[str | None]:
     parents = [id for each in entry.changes if each.field == "parentId" for id in (each.source, each.to)]
-    return [*parents, _data(entry).get("dependsOnId") if entry.type.startswith("dependency") else None]
+    return [*parents, data_of(entry).get("dependsOnId") if entry.type.startswith("dependency") else None]
 
 
 def field_name(field: str) -> str:
@@ -87,8 +84,8 @@ def field_name(field: str) -> str:
 def tell(entry: HistoryEntry, name: Names, tasks: Mapping[str, TaskView]) -> Line | None:
     if entry.type in _SILENT and not entry.changes:
         return None
-    if reports.is_report(entry):
-        return Line("reported progress", [("progress", "", gist(_data(entry)["progress"], _VALUE_CHARACTERS))])
+    if is_report(entry):
+        return Line("reported progress", [("progress", "", gist(data_of(entry)["progress"], _VALUE_CHARACTERS))])
 
     def key(id: str | None) -> str:
         return tasks[id].key if id and id in tasks else "another task"
@@ -116,7 +113,7 @@ def tell(entry: HistoryEntry, name: Names, tasks: Mapping[str, TaskView]) -> Lin
             case _:
                 return gist(given if isinstance(given, str) else msgspec.json.encode(given).decode(), _VALUE_CHARACTERS)
 
-    data = _data(entry)
+    data = data_of(entry)
     deed = _DEEDS.get(entry.type, entry.type.replace("_", " "))
     if entry.type == "task_transitioned" and data["from"] == data["to"]:
         deed = "kept it in {target}"

@@ -5,7 +5,7 @@ from ....application.messages.claims import ListQueue
 from ....domain.errors import Refusal
 from ....domain.queue_item import OPEN_STATES
 from ... import agent_setup, parsing
-from .. import endpoint, fields, rendering
+from .. import fields, refusals, rendering
 from ..responses import Reply
 from ..visit import Visit
 
@@ -25,15 +25,9 @@ async def show(visit: Visit) -> Reply:
 
 async def new(visit: Visit, refusal: Refusal | None = None) -> Reply:
     visit.actor.require(*CreatePrincipal.SCOPES)
-    return await rendering.page(
-        visit,
-        "agent_form.html",
-        refusal.status if refusal else 200,
-        still=True,
-        project=await visit.project(),
-        values=visit.browser.form,
-        roles=visit.browser.all("roles") if refusal else ["worker"],
-        problem=refusal and await endpoint.in_words(visit, refusal),
+    project, roles = await visit.project(), visit.browser.all("roles") if refusal else ["worker"]
+    return await refusals.form(
+        visit, "agent_form.html", refusal, project=project, values=visit.browser.form, roles=roles
     )
 
 

@@ -4,10 +4,10 @@ import secrets
 from typing import Any
 
 from ....application.messages.tasks import CreateTask, GetTask, UpdateTask
-from ....domain.errors import Refusal, Unauthorized, Unavailable, VersionMismatch
+from ....domain.errors import Refusal, Unavailable, VersionMismatch
 from ....domain.ids import digest
 from ....projections.views import TaskView
-from .. import endpoint, fields, rendering, responses
+from .. import fields, refusals, responses
 from ..fields import Texts
 from ..responses import Reply
 from ..visit import Visit
@@ -17,18 +17,8 @@ _TRIES = 3
 
 
 async def _form(visit: Visit, values: Texts, refusal: Refusal | None, **context: Any) -> Reply:
-    if isinstance(refusal, Unauthorized):
-        raise refusal
-    return await rendering.page(
-        visit,
-        "task_form.html",
-        refusal.status if refusal else 200,
-        still=True,
-        values=values,
-        problem=refusal and await endpoint.in_words(visit, refusal),
-        faulty=refusal and refusal.details.get("field"),
-        **context,
-    )
+    faulty = refusal and refusal.details.get("field")
+    return await refusals.form(visit, "task_form.html", refusal, values=values, faulty=faulty, **context)
 
 
 async def _new_form(visit: Visit, values: Texts, refusal: Refusal | None = None, key: str | None = None) -> Reply:

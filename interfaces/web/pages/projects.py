@@ -11,7 +11,7 @@ from ....domain.policy import policy_of
 from ....domain.values import Settings
 from ....projections.views import ProjectView
 from ... import parsing
-from .. import endpoint, fields, rendering, responses
+from .. import fields, refusals, rendering, responses
 from ..browser import Browser
 from ..responses import Reply
 from ..visit import Visit
@@ -76,11 +76,7 @@ async def save(visit: Visit) -> Reply:
 
 async def new(visit: Visit, refusal: Refusal | None = None) -> Reply:
     visit.actor.require(*CreateProject.SCOPES)
-    problem = refusal and await endpoint.in_words(visit, refusal)
-    status = refusal.status if refusal else 200
-    return await rendering.page(
-        visit, "project_form.html", status, still=True, values=visit.browser.form, problem=problem
-    )
+    return await refusals.form(visit, "project_form.html", refusal, values=visit.browser.form)
 
 
 async def create(visit: Visit) -> Reply:
