@@ -16,7 +16,7 @@ from .names import named
 from .options import listed, message
 from .output import Lines, say, when
 from .session import Session, in_session, say_if_more
-from .task.reading import say_decision
+from .task.printing import say_decision
 
 _NEXT_STEPS = {
     "approval": "callboard approvals approve|reject TASK",

@@ -12,7 +12,8 @@ from .. import options
 from ..options import choice, message
 from ..output import say
 from ..session import Session, in_session
-from .target import Target, lease_option, lease_token_for, on_task, say_outcome, task_argument, task_named
+from .printing import say_outcome
+from .target import Target, lease_option, lease_token_for, on_task, task_argument, task_named
 
 _remove = click.option("--remove", is_flag=True, help="Take it off instead.")
 

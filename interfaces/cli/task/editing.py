@@ -10,7 +10,8 @@ from .. import options
 from ..options import NULL, choice, listed, message
 from ..output import one_line, say
 from ..session import Session, in_session
-from .target import Target, lease_option, lease_token_for, on_task, say_outcome, task_argument
+from .printing import say_outcome
+from .target import Target, lease_option, lease_token_for, on_task, task_argument
 
 _CLEARED = {
     "assignee": ("assignee", NULL),

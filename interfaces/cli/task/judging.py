@@ -10,8 +10,8 @@ from ... import parsing
 from .. import options
 from ..options import choice
 from ..output import say
-from .reading import say_decision
-from .target import Target, on_task, say_outcome, task_argument
+from .printing import say_decision, say_outcome
+from .target import Target, on_task, task_argument
 
 _PLAN_FIELDS = ("summary", "items")
 

@@ -10,7 +10,8 @@ from .. import options
 from ..options import listed, message
 from ..output import say, when
 from ..session import Session, in_session
-from .target import Target, on_task, say_outcome, task_argument
+from .printing import say_outcome
+from .target import Target, on_task, task_argument
 
 
 @click.command()

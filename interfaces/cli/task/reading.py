@@ -1,8 +1,6 @@
 """Finding tasks, and reading what is on one."""
 
 import sys
-from collections.abc import Iterable, Sequence
-from textwrap import indent
 from typing import Any
 
 import click
@@ -12,44 +10,19 @@ from ....application.messages.attachments import ListArtifacts, ListComments
 from ....application.messages.events import GetHistory
 from ....application.messages.tasks import ListTasks
 from ....domain.errors import NotFound
-from ....domain.values import BlockedReason, Status
-from ....projections.views import ArtifactView, CommentView, HistoryEntry, TaskResult, TaskView
+from ....domain.values import Status
+from ....projections.views import HistoryEntry
 from .. import options
 from ..events import gist, shortened
 from ..names import named
 from ..options import listed, message
-from ..output import note, one_line, say, when
+from ..output import note, say, when
 from ..session import Session, in_session, say_if_more
-from .target import say_outcome, status_of, task_argument, task_named
-
-TASK_COLUMNS = ("KEY", "STATUS", "PRI", "ASSIGNEE", "TITLE", "LABELS")
-ARTIFACT_COLUMNS = ("NAME", "VERSION", "BY", "AT", "CONTENT")
+from .printing import ARTIFACT_COLUMNS, TASK_COLUMNS, artifact_row, say_comments, task_row
+from .target import task_argument, task_named
 
 _BOOKKEEPING = ("version", "updatedAt", "lease")
 _ROUTINE = ("lease_renewed", "queue_item_")
-
-
-def task_row(task: TaskView) -> Sequence[object]:
-    return task.key, status_of(task), task.priority, named(task.assignee), task.title, ", ".join(task.labels)
-
-
-async def say_decision(session: Session, result: TaskResult | None) -> None:
-    """With the subtasks that an approved plan has made."""
-    say_outcome(result)
-    if result and result.task.blocked_reason is BlockedReason.SUBTASKS:
-        subtasks = session.client.items(ListTasks(parent_id=result.task.id))
-        await session.table(TASK_COLUMNS, [task_row(each) async for each in subtasks])
-
-
-def artifact_row(each: ArtifactView) -> Sequence[object]:
-    content = each.content.uri or f"{len((each.content.text or '').encode()):,} bytes of {each.media_type}"
-    return each.name, each.version, named(each.author), when(each.created_at), content
-
-
-async def say_comments(session: Session, found: Iterable[CommentView]) -> None:
-    for each in found:
-        author = one_line(await session.names.of(each.author)) if each.author else "the board"
-        say(f"{when(each.created_at)}  {each.kind} by {author}  {each.id}\n{indent(each.body.rstrip(), '  ')}")
 
 
 @click.command("list")

@@ -17,8 +17,8 @@ from ..names import named
 from ..options import listed, message
 from ..output import Lines, as_of, one_line, say, when
 from ..session import Session, in_session
-from .reading import ARTIFACT_COLUMNS, TASK_COLUMNS, artifact_row, say_comments, task_row
-from .target import status_of, task_argument, task_named
+from .printing import ARTIFACT_COLUMNS, TASK_COLUMNS, artifact_row, say_comments, status_of, task_row
+from .target import task_argument, task_named
 
 R = TypeVar("R")
 

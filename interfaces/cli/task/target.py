@@ -12,10 +12,7 @@ import click
 
 from ....application.messages.base import TaskCommand
 from ....application.messages.tasks import GetTask
-from ....domain.values import BlockedReason
-from ....projections.views import TaskResult, TaskView
 from ..options import message, stack, versioned, writes
-from ..output import say
 from ..session import Session, in_session
 
 R = TypeVar("R")
@@ -85,18 +82,3 @@ def on_task(command: Callable[..., Coroutine[Any, Any, None]]) -> Callable[..., 
         )
 
     return stack(lease_option, versioned, writes)(in_session(run))
-
-
-def status_of(task: TaskView) -> str:
-    return f"{task.status} ({task.blocked_reason})" if task.blocked_reason else task.status
-
-
-def say_outcome(result: TaskResult | None) -> None:
-    if result is None:
-        return
-    task = result.task
-    standing = "waits for its subtasks" if task.blocked_reason is BlockedReason.SUBTASKS else f"is {status_of(task)}"
-    say(f"{task.key} {standing}.")
-    if (approval := result.approval) and approval.state == "pending":
-        what = f"The move to {approval.to}" if approval.action == "transition" else f"The {approval.action}"
-        say(f"{what} waits for a decision: callboard approvals approve {task.key}")

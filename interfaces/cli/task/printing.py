@@ -1,0 +1,52 @@
+"""The rows and sentences that several commands print about a task."""
+
+from collections.abc import Iterable, Sequence
+from textwrap import indent
+
+from ....application.messages.tasks import ListTasks
+from ....domain.values import BlockedReason
+from ....projections.views import ArtifactView, CommentView, TaskResult, TaskView
+from ..names import named
+from ..output import one_line, say, when
+from ..session import Session
+
+TASK_COLUMNS = ("KEY", "STATUS", "PRI", "ASSIGNEE", "TITLE", "LABELS")
+ARTIFACT_COLUMNS = ("NAME", "VERSION", "BY", "AT", "CONTENT")
+
+
+def status_of(task: TaskView) -> str:
+    return f"{task.status} ({task.blocked_reason})" if task.blocked_reason else task.status
+
+
+def say_outcome(result: TaskResult | None) -> None:
+    if result is None:
+        return
+    task = result.task
+    standing = "waits for its subtasks" if task.blocked_reason is BlockedReason.SUBTASKS else f"is {status_of(task)}"
+    say(f"{task.key} {standing}.")
+    if (approval := result.approval) and approval.state == "pending":
+        what = f"The move to {approval.to}" if approval.action == "transition" else f"The {approval.action}"
+        say(f"{what} waits for a decision: callboard approvals approve {task.key}")
+
+
+def task_row(task: TaskView) -> Sequence[object]:
+    return task.key, status_of(task), task.priority, named(task.assignee), task.title, ", ".join(task.labels)
+
+
+async def say_decision(session: Session, result: TaskResult | None) -> None:
+    """With the subtasks that an approved plan has made."""
+    say_outcome(result)
+    if result and result.task.blocked_reason is BlockedReason.SUBTASKS:
+        subtasks = session.client.items(ListTasks(parent_id=result.task.id))
+        await session.table(TASK_COLUMNS, [task_row(each) async for each in subtasks])
+
+
+def artifact_row(each: ArtifactView) -> Sequence[object]:
+    content = each.content.uri or f"{len((each.content.text or '').encode()):,} bytes of {each.media_type}"
+    return each.name, each.version, named(each.author), when(each.created_at), content
+
+
+async def say_comments(session: Session, found: Iterable[CommentView]) -> None:
+    for each in found:
+        author = one_line(await session.names.of(each.author)) if each.author else "the board"
+        say(f"{when(each.created_at)}  {each.kind} by {author}  {each.id}\n{indent(each.body.rstrip(), '  ')}")
