@@ -16,7 +16,7 @@ _COLUMN_WIDTH = 22
 
 
 @click.command()
-@click.option("-p", "--project", metavar="KEY", help="Needed if you see more than one.")
+@options.the_project
 @click.option("--limit", type=int, metavar="N", help=f"Tasks in each column; {_CARDS} on a terminal.")
 @options.at
 @in_session

@@ -49,6 +49,7 @@ paged = stack(
     click.option("--cursor", help="Go on from an earlier page."),
 )
 in_project = click.option("-p", "--project", metavar="KEY", help="Only this project.")
+the_project = click.option("-p", "--project", metavar="KEY", help="Needed if you see more than one.")
 
 
 def time(given: str, seconds: str = "00") -> str:

@@ -26,7 +26,7 @@ Web board:    {url}
 Admin token:  {admin}
 Agent token:  {agent}
 
-Sign in with the admin token, and keep it from agents. Connect an agent with its own:
+Log in with the admin token, and keep it from agents. Connect an agent with its own:
 
 {configuration}
 

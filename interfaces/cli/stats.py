@@ -6,6 +6,7 @@ import click
 
 from ...application.messages.projects import GetStats
 from ...projections.views import Figures
+from . import options
 from .options import message
 from .output import print_table, say
 from .session import Session, in_session
@@ -25,7 +26,7 @@ def _cells(each: Figures) -> Sequence[object]:
 
 
 @click.command()
-@click.option("-p", "--project", metavar="KEY", help="Needed if you see more than one.")
+@options.the_project
 @click.option("--since", metavar="DATE", help="By default, 30 days ago.")
 @in_session
 async def stats(session: Session, project: str | None, since: str | None) -> None:

@@ -13,6 +13,7 @@ from ...domain.values import Role
 from ..runner import runner
 from ..runner.process import CannotStart
 from .connection import Connection, connected
+from .options import choice
 from .output import note, one_line
 
 _UNITS = {"": 1, "s": 1, "m": 60, "h": 3600}
@@ -59,7 +60,7 @@ def _cancel_on_signals(running: asyncio.Task[None]) -> list[signal.Signals]:
 @click.option(
     "--role",
     "roles",
-    type=click.Choice([role.value for role in Role]),
+    type=choice(Role),
     multiple=True,
     help="Take this role's work only. May be repeated. [default: all of the agent's]",
 )
