@@ -11,6 +11,13 @@ from typing import IO
 import click
 
 from ...domain.errors import Invalid
+from .connection import Connection
+
+
+def spare_board(connection: Connection, path: Path) -> None:
+    """For a command that opens the store itself: its output must not take the store's place."""
+    if connection.site().holds(path):
+        raise Invalid(f"{path} is a file of the board itself. Name another.")
 
 
 @contextmanager

@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING
 
 import click
 
-from ...domain.errors import Conflict, Invalid
+from ...domain.errors import Conflict
 from .connection import Connection, connected
-from .files import aside, progress
+from .files import aside, progress, spare_board
 from .output import print_json, print_table, say
 
 if TYPE_CHECKING:
@@ -46,8 +46,7 @@ async def backup(connection: Connection, file: Path) -> None:
     """
     from ...application import backup
 
-    if connection.site().holds(file):
-        raise Invalid(f"{file} is a file of the board itself. Name another.")
+    spare_board(connection, file)
     async with existing_store(connection) as (store, total):
         with aside(file, private=True) as written:
             with progress("Backing up", total) as advance:

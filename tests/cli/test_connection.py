@@ -93,3 +93,12 @@ async def test_another_kind_of_server_is_not_taken_for_a_board():
         finally:
             server.shutdown()
     assert printed.startswith("unavailable: ")
+
+
+@pytest.mark.parametrize("command", ["backup", "audit export", "export --project API --output"])
+async def test_no_output_takes_the_place_of_the_store(tmp_path, command):
+    shell = Shell(CALLBOARD_DATA=str(tmp_path))
+    shell = shell.having(CALLBOARD_TOKEN=(await shell.json("init", "--name", "ada"))["secret"])
+    await shell.json("project", "create", "--key", "API", "--name", "API")
+    assert "a file of the board itself" in await shell.failure(*command.split(), tmp_path / "callboard.db")
+    assert (await shell.json("me"))["principal"]["name"] == "ada"
