@@ -5,6 +5,7 @@ import msgspec
 from ..domain.aggregate import Event, State
 from ..projections import models, snapshots
 from ..projections.listings import LISTINGS
+from ..projections.on_event import projectors_of
 from ..projections.tables import Op, Row, Statement, Writes
 from .cache import Snapshot
 from .listing_edits import ListingEdits
@@ -17,7 +18,7 @@ class Pending:
         self._changes: dict[str, tuple[State | None, Snapshot]] = {}
 
     def add_event(self, event: Event, state: State) -> None:
-        for project in models.ON_EVENT:
+        for project in projectors_of(type(event)):
             project(event, state, self.writes)
 
     def add_change(self, old: State | None, new: Snapshot) -> None:

@@ -5,12 +5,14 @@ import msgspec
 from ..domain.aggregate import Event, State
 from ..domain.task.state import TaskState
 from .log import TASK_VERSION_AT
+from .on_event import projector
 from .tables import Reader, Table, Writes
 
 CHECKPOINTS = Table("checkpoints", {"task_id": str, "version": int, "state": bytes}, key=("task_id", "version"))
 
 
-def project(event: Event, _: State, writes: Writes) -> None:
+@projector
+def _keep(event: Event, _: State, writes: Writes) -> None:
     if isinstance(event.checkpoint, TaskState):
         writes.insert(CHECKPOINTS, event.originator_id, event.originator_version, msgspec.json.encode(event.checkpoint))
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from ..domain.aggregate import Event, State
+from ..domain.aggregate import State
 from . import checkpoints, listings, records, snapshots, stats, tasks, tool_sets, words
 from .tables import Table, Writes
 
@@ -20,14 +20,6 @@ TABLES: tuple[Table, ...] = (
     tool_sets.TOOL_SETS,
     *records.TABLES,
 )
-
-ON_EVENT: tuple[Callable[[Event, State, Writes], None], ...] = (
-    checkpoints.project,
-    records.project,
-    stats.project,
-    tool_sets.project,
-)
-"""Called with each event and some later state of its aggregate, of which only what never changes may be used."""
 
 ON_CHANGE: tuple[Callable[[State | None, State, Writes], None], ...] = (tasks.count, words.index)
 """Called with an aggregate's state before and after a run of events."""

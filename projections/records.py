@@ -8,10 +8,11 @@ from typing import Any, Generic, TypeVar
 
 import msgspec
 
-from ..domain.aggregate import Event, State
+from ..domain.aggregate import State
 from ..domain.task import events
 from ..domain.values import Attempt, LinkKind
 from . import paging
+from .on_event import projector
 from .paging import Window
 from .tables import Reader, Table, Writes
 from .views import ArtifactView, CommentView, LinkView, Page, PlanView, ReviewView
@@ -89,43 +90,51 @@ def review_view(event: events.ReviewAdded, workspace_id: str) -> ReviewView:
     return ReviewView(*head, event.action, event.comment, event.loop_count, event.at)
 
 
-def project(event: Event, state: State, writes: Writes) -> None:
-    workspace_id, task_id, position = state.workspace_id, state.id, event.originator_version
-    match event:
-        case events.TaskTransitioned(ended=ended) | events.LeaseEnded(ended=ended) if ended:
-            ATTEMPTS.put(writes, task_id, ended.number, ended)
-        case events.TaskClaimed(lease=lease) | events.ReviewClaimed(lease=lease):
-            attempt = Attempt(lease.attempt, lease.holder, lease.kind, lease.started_at)
-            ATTEMPTS.put(writes, task_id, lease.attempt, attempt)
-        case events.CommentAdded():
-            COMMENTS.put(writes, task_id, position, comment_view(event, workspace_id), event.id, event.kind.value)
-        case events.ArtifactAdded():
-            view = artifact_view(event, workspace_id)
-            ARTIFACTS.put(writes, task_id, position, view, event.name, event.artifact_version)
-        case events.LinkAdded():
-            LINKS.put(
-                writes,
-                task_id,
-                position,
-                link_view(event, workspace_id),
-                event.id,
-                event.kind.value,
-                event.ref,
-            )
-        case events.LinkRemoved():
-            writes.delete(LINKS.table, task_id, event.added_in)
-        case events.ReviewAdded():
-            REVIEWS.put(writes, task_id, position, review_view(event, workspace_id))
-        case events.PlanSubmitted():
-            head = (event.id, workspace_id, task_id, event.actor)
-            PLANS.put(
-                writes,
-                task_id,
-                position,
-                PlanView(*head, event.summary, event.items, event.approval_id, event.at),
-            )
-        case _:
-            pass
+@projector
+def _attempt_started(event: events.TaskClaimed | events.ReviewClaimed, task: State, writes: Writes) -> None:
+    lease = event.lease
+    ATTEMPTS.put(writes, task.id, lease.attempt, Attempt(lease.attempt, lease.holder, lease.kind, lease.started_at))
+
+
+@projector
+def _attempt_ended(event: events.TaskTransitioned | events.LeaseEnded, task: State, writes: Writes) -> None:
+    if event.ended:
+        ATTEMPTS.put(writes, task.id, event.ended.number, event.ended)
+
+
+@projector
+def _comment(event: events.CommentAdded, task: State, writes: Writes) -> None:
+    view = comment_view(event, task.workspace_id)
+    COMMENTS.put(writes, task.id, event.originator_version, view, event.id, event.kind.value)
+
+
+@projector
+def _artifact(event: events.ArtifactAdded, task: State, writes: Writes) -> None:
+    view = artifact_view(event, task.workspace_id)
+    ARTIFACTS.put(writes, task.id, event.originator_version, view, event.name, event.artifact_version)
+
+
+@projector
+def _link(event: events.LinkAdded, task: State, writes: Writes) -> None:
+    view = link_view(event, task.workspace_id)
+    LINKS.put(writes, task.id, event.originator_version, view, event.id, event.kind.value, event.ref)
+
+
+@projector
+def _unlink(event: events.LinkRemoved, task: State, writes: Writes) -> None:
+    writes.delete(LINKS.table, task.id, event.added_in)
+
+
+@projector
+def _review(event: events.ReviewAdded, task: State, writes: Writes) -> None:
+    REVIEWS.put(writes, task.id, event.originator_version, review_view(event, task.workspace_id))
+
+
+@projector
+def _plan(event: events.PlanSubmitted, task: State, writes: Writes) -> None:
+    head = (event.id, task.workspace_id, task.id, event.actor)
+    view = PlanView(*head, event.summary, event.items, event.approval_id, event.at)
+    PLANS.put(writes, task.id, event.originator_version, view)
 
 
 async def comment_kind(db: Reader, task_id: str, comment_id: str) -> str | None:

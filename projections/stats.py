@@ -5,10 +5,11 @@ from collections.abc import Mapping
 from typing import Any
 
 from ..domain import instants
-from ..domain.aggregate import Event, State
+from ..domain.instants import Instant
 from ..domain.task import events
 from ..domain.task.state import TaskState
 from ..domain.values import FINAL, Outcome, Status, Verdict
+from .on_event import projector
 from .tables import Reader, Table, Writes
 
 STATS = Table(
@@ -20,28 +21,36 @@ STATS = Table(
 _FAILED_ATTEMPTS = (Outcome.EXPIRED, Outcome.RETRY)
 
 
-def project(event: Event, task: State, writes: Writes) -> None:
-    if not isinstance(task, TaskState):
-        return
+def _add(writes: Writes, task: TaskState, at: Instant, principal_id: str | None, measure: str, amount: int = 1) -> None:
+    writes.add(STATS, (task.project_id, at[:10], principal_id or "", measure), amount)
 
-    def add(principal_id: str | None, measure: str, amount: int = 1, at: str = event.at) -> None:
-        writes.add(STATS, (task.project_id, at[:10], principal_id or "", measure), amount)
 
-    match event:
-        case events.TaskCreated():
-            add(None, "created", at=event.created_at)
-        # A task that closes at version 1 was imported closed, which is no work of that day.
-        case events.TaskTransitioned() if event.to in FINAL and event.version > 1:
-            add(event.assignee, event.to.value)
-            if event.to is Status.DONE and event.started_at:
-                add(event.assignee, "cycles")
-                add(event.assignee, "cycle_ms", instants.to_millis(event.at) - instants.to_millis(event.started_at))
-        case events.ReviewAdded(action=Verdict.REJECT):
-            add(event.worker, "rejections")
-        case events.LeaseEnded() if event.ended.outcome in _FAILED_ATTEMPTS:
-            add(event.ended.holder, "failed_attempts")
-        case _:
-            pass
+@projector
+def _created(event: events.TaskCreated, task: TaskState, writes: Writes) -> None:
+    _add(writes, task, event.created_at, None, "created")
+
+
+@projector
+def _closed(event: events.TaskTransitioned, task: TaskState, writes: Writes) -> None:
+    # A task that closes at version 1 was imported closed, which is no work of that day.
+    if event.to in FINAL and event.version > 1:
+        _add(writes, task, event.at, event.assignee, str(event.to))
+        if event.to is Status.DONE and event.started_at:
+            took = instants.to_millis(event.at) - instants.to_millis(event.started_at)
+            _add(writes, task, event.at, event.assignee, "cycles")
+            _add(writes, task, event.at, event.assignee, "cycle_ms", took)
+
+
+@projector
+def _rejected(event: events.ReviewAdded, task: TaskState, writes: Writes) -> None:
+    if event.action is Verdict.REJECT:
+        _add(writes, task, event.at, event.worker, "rejections")
+
+
+@projector
+def _attempt_failed(event: events.LeaseEnded, task: TaskState, writes: Writes) -> None:
+    if event.ended.outcome in _FAILED_ATTEMPTS:
+        _add(writes, task, event.at, event.ended.holder, "failed_attempts")
 
 
 async def sums(db: Reader, project_id: str, since_day: str, by: str) -> dict[str, Counter[str]]:

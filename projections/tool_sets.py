@@ -5,6 +5,7 @@ import msgspec
 from ..domain.aggregate import Event, State
 from ..domain.task.events import TaskCreated, TaskUpdated
 from .entries import tools_part
+from .on_event import projector
 from .tables import Reader, Table, Writes
 
 TOOL_SETS = Table("tool_sets", {"workspace_id": str, "digest": str, "tools": bytes}, key=("workspace_id", "digest"))
@@ -14,7 +15,8 @@ def required_by(event: Event) -> tuple[str, ...]:
     return event.required_tools or () if isinstance(event, TaskCreated | TaskUpdated) else ()
 
 
-def project(event: Event, state: State, writes: Writes) -> None:
+@projector
+def _note(event: TaskCreated | TaskUpdated, state: State, writes: Writes) -> None:
     if tools := required_by(event):
         writes.upsert(TOOL_SETS, state.workspace_id, tools_part(tools), msgspec.json.encode(sorted(tools)))
 
