@@ -21,6 +21,7 @@ _PROBLEM = re.compile(r"(.*?)(?: - at `\$\.?([^`]*)`)?", re.DOTALL)
 _NAMED_FIELD = re.compile(r"Object (contains unknown|missing required) field `(.*)`", re.DOTALL)
 _NOT_MARKS = bytes(set(range(256)) - set(b'"[{'))
 _NUMBER = re.compile(r"-?\d{1,30}(\.\d{1,30})?", re.ASCII)
+_decode_object = msgspec.json.Decoder(dict[str, Any]).decode
 
 
 def members(info: inspect.Type) -> list[inspect.Type]:
@@ -46,7 +47,7 @@ def choices(info: inspect.Type) -> list[str]:
 def _check_containers(body: bytes) -> None:
     """Before decoding, which turns the two bytes of `[]` into sixty and a short subtask into a thousand."""
     limit = limits.REQUEST_CONTAINERS
-    if body.count(b"{") + body.count(b"[") > limit:
+    if len(body) > limit and body.count(b"{") + body.count(b"[") > limit:
         # With the escapes gone, the pieces between quotes are outside and inside strings by turns.
         marks = body.replace(b"\\\\", b"").replace(b'\\"', b"").translate(None, _NOT_MARKS).replace(b'""', b"")
         if sum(map(len, marks.split(b'"')[::2])) > limit:
@@ -56,7 +57,7 @@ def _check_containers(body: bytes) -> None:
 def json_object(body: bytes) -> dict[str, Any]:
     _check_containers(body)
     try:
-        return msgspec.json.decode(body, type=dict[str, Any]) if body.strip() else {}
+        return _decode_object(body) if body.strip() else {}
     except RecursionError:
         raise Invalid("The body is nested too deeply.") from None
     except (msgspec.DecodeError, UnicodeDecodeError) as error:

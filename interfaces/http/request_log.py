@@ -1,5 +1,6 @@
 """Gives each request an id, which is in its answer's `X-Request-Id` and in every log line that it causes."""
 
+import logging
 import re
 import secrets
 import time
@@ -17,9 +18,10 @@ _log = structlog.get_logger()
 def with_request_log(app: ASGIApp) -> ASGIApp:
     prefix = secrets.token_hex(4)
     ids = (f"{prefix}-{number:x}".encode() for number in count(1))
+    logs_all: bool = _log.is_enabled_for(logging.DEBUG)
 
     async def logged(scope: Scope, receive: Receive, send: Send) -> None:
-        given = next((value for name, value in scope["headers"] if name == b"x-request-id"), b"")
+        given = dict(scope["headers"]).get(b"x-request-id")
         request_id = given if given and _GIVEN_ID.fullmatch(given) else next(ids)
         structlog.contextvars.bind_contextvars(request_id=request_id.decode())
         started = time.monotonic()
@@ -27,7 +29,8 @@ def with_request_log(app: ASGIApp) -> ASGIApp:
         async def send_with_id(message: Message) -> None:
             if message["type"] == "http.response.start":
                 message["headers"] = [*message.get("headers", ()), (b"x-request-id", request_id)]
-                _log_answer(scope, message["status"], started)
+                if message["status"] >= 400 or logs_all:
+                    _log_answer(scope, message["status"], started)
             await send(message)
 
         return await app(scope, receive, send_with_id)

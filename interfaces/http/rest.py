@@ -41,12 +41,18 @@ async def _handle(board: Board, kind: type[Message[Any]], scope: Scope, receive:
 
 
 def route(method: str, path: str, endpoint: ASGIApp) -> HTTPRouteHandler:
-    """Messages do their own validation and encoding, so Litestar routes and then hands the request over."""
+    """Messages do their own validation and encoding, so Litestar routes and then hands the request over.
 
-    async def handle() -> ASGIApp:
+    It does so by middleware, as its ASGI routes take no path parameters, and calling a handler costs more.
+    """
+
+    async def unreached() -> None: ...
+
+    def hand_over(app: ASGIApp) -> ASGIApp:
         return endpoint
 
-    return HTTPRouteHandler(path.replace("{id}", "{id:str}"), http_method=cast(Method, method), status_code=200)(handle)
+    path = path.replace("{id}", "{id:str}")
+    return HTTPRouteHandler(path, http_method=cast(Method, method), middleware=[hand_over])(unreached)
 
 
 def handlers(board: Board) -> list[HTTPRouteHandler]:

@@ -13,7 +13,7 @@ from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
 
 from . import schemas
 from .arguments import Envelope
-from .tools import INSTRUCTIONS, TOOLS, Tool
+from .tools import INSTRUCTIONS, Tool
 
 if TYPE_CHECKING:
     from ...domain.errors import Refusal
@@ -59,7 +59,7 @@ def session_manager(
         "callboard",
         version=version("callboard"),
         instructions=INSTRUCTIONS,
-        get_tool_input_schema=lambda name: _listed(TOOLS[name]).input_schema if name in TOOLS else None,
+        get_tool_input_schema=lambda _: None,  # It is asked only for `x-mcp-header` arguments, and there are none.
         on_list_tools=list_tools,
         on_call_tool=call_tool,
     )
