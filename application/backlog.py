@@ -5,6 +5,7 @@ from collections.abc import Hashable, Iterable
 from typing import Generic, Protocol, TypeVar
 
 _FEW = 4
+_WORTH_A_COMMIT = 16
 
 
 class Queued(Protocol):
@@ -24,7 +25,8 @@ class Backlog(Generic[J]):
 
     def __init__(self) -> None:
         self._jobs: deque[J] = deque()
-        self._lanes: Counter[Hashable] = Counter()
+        self._lanes: dict[Hashable, int] = {}
+        self._last_taken = 0
 
     def __len__(self) -> int:
         return len(self._jobs)
@@ -32,25 +34,33 @@ class Backlog(Generic[J]):
     def has_room(self, lane: Hashable, limit: int, crowded: int) -> bool:
         """Past `crowded`, only lanes with little in them get in."""
         size = len(self._jobs)
-        return size < limit and (size < crowded or self._lanes[lane] < _FEW)
+        return size < limit and (size < crowded or self._lanes.get(lane, 0) < _FEW)
 
     def add(self, job: J) -> None:
         self._jobs.append(job)
-        self._lanes[job.lane] += 1
+        self._count(job, 1)
 
     def take(self, limit: int) -> list[J]:
-        if len(self._jobs) > limit:
+        """Callers are kept in two halves, so that one half is answered and asks again while the other commits."""
+        size = len(self._jobs)
+        if size > limit:
             self._interleave()
-        jobs = [self._jobs.popleft() for _ in range(min(len(self._jobs), limit))]
-        self._lanes -= Counter(job.lane for job in jobs)
+        self._last_taken = min(size, limit, max(_WORTH_A_COMMIT, (size + self._last_taken + 1) // 2))
+        jobs = [self._jobs.popleft() for _ in range(self._last_taken)]
+        for job in jobs:
+            self._count(job, -1)
         return jobs
 
     def put_back(self, jobs: Iterable[J]) -> None:
         """A batch ended before these had their turn."""
         for job in reversed(list(jobs)):
             self._jobs.appendleft(job)
-            self._lanes[job.lane] += 1
+            self._count(job, 1)
         self._interleave()
+
+    def _count(self, job: J, change: int) -> None:
+        if count := self._lanes.pop(job.lane, 0) + change:
+            self._lanes[job.lane] = count
 
     def _interleave(self) -> None:
         turns: Counter[Hashable] = Counter()

@@ -29,6 +29,7 @@ from .deliveries import DELIVERIES
 from .idempotency import IDEMPOTENCY
 from .ports import Store
 from .presence import PRESENCE, Presence
+from .refill import Progress, no_progress
 from .work import Surroundings, UnitOfWork
 
 _TABLES = {table.name: table for table in (log.LOG, IDEMPOTENCY, PRESENCE, DELIVERIES)}
@@ -53,7 +54,7 @@ class _End(msgspec.Struct, tag="end"):
 _decode = msgspec.msgpack.Decoder(_Header | _Rows | _End).decode
 
 
-async def write(store: Store, file: IO[bytes], progress: rebuild.Progress = rebuild.no_progress) -> None:
+async def write(store: Store, file: IO[bytes], progress: Progress = no_progress) -> None:
     events = 0
     with gzip.GzipFile("", "wb", 1, file) as packed:
 
@@ -118,7 +119,7 @@ def check(file: IO[bytes]) -> int:
     return sum(len(frame.rows) for frame in _checked(file) if frame.table == log.LOG.name)
 
 
-async def restore(store: Store, file: IO[bytes], progress: rebuild.Progress = rebuild.no_progress) -> None:
+async def restore(store: Store, file: IO[bytes], progress: Progress = no_progress) -> None:
     """It is all one transaction. Each event counts twice for `progress`: once stored, once projected."""
     await schema.prepare(store)
     async with store.write() as tx:

@@ -11,14 +11,13 @@ from ..projections import entries, listings, log, snapshots, tool_sets
 from ..projections.log import Record
 from ..projections.tables import Reader
 from . import chain, mapper
-from .cache import Cache, Head, Snapshot
+from .cache import WHOLE, Cache, Front, Snapshot
 from .listing_edits import ListingEdits
 from .pending import Pending
 from .ports import Transaction
 
 _READ_AHEAD = 128
 _SHORT_LISTINGS_ROWS = 5_000
-WHOLE = 2**31
 
 
 class Batch:
@@ -44,37 +43,38 @@ class Batch:
             await self.load((id,))
         return self.cache.snapshots.get(id)
 
-    async def head(self, listing: str, rows: int, project: str | None = None) -> Head:
+    async def front(self, listing: str, rows: int, project: str | None = None) -> Front:
         """At least so many rows of a listing, unless it has fewer."""
-        head = self.cache.heads.get((listing, project))
-        if head is None or (not head.complete and len(head.rows) < rows):
+        front = self.cache.fronts.get((listing, project))
+        if front is None or (not front.complete and len(front.rows) < rows):
             limit = rows + _READ_AHEAD + self.pending.edits.removed(listing)
             stored = await listings.first(self.tx, listing, limit, project)
-            head = self._remember(listing, project, stored, len(stored) < limit)
-        return head
+            front = self._remember(listing, project, stored, limit)
+        return front
 
     async def load_listings(self, names: Collection[str], *, if_short: bool = False) -> None:
         """Bring several listings into the cache whole, with one query if they are short."""
-        heads = self.cache.heads
-        missing = {name for name in names if not ((head := heads.get((name, None))) and head.complete)}
+        fronts = self.cache.fronts
+        missing = {name for name in names if not ((front := fronts.get((name, None))) and front.complete)}
         if not missing:
             return
         rows = await listings.whole(self.tx, missing, _SHORT_LISTINGS_ROWS)
         if len(rows) == _SHORT_LISTINGS_ROWS:
             for name in () if if_short else missing:
-                await self.head(name, WHOLE)
+                await self.front(name, WHOLE)
             return
         found: dict[str, list[tuple[str, str]]] = {name: [] for name in missing}
         for name, position, _, id in rows:
             found[name].append((position, id))
         for name, stored in found.items():
-            self._remember(name, None, sorted(stored), True)
+            self._remember(name, None, sorted(stored), WHOLE)
 
-    def _remember(self, listing: str, project: str | None, stored: list[tuple[str, str]], complete: bool) -> Head:
-        head = Head(self.pending.edits.over(stored, complete, listing, project), complete)
-        self.cache.heads[listing, project] = head
+    def _remember(self, listing: str, project: str | None, stored: list[tuple[str, str]], limit: int) -> Front:
+        complete = len(stored) < limit
+        front = Front(self.pending.edits.over(stored, complete, listing, project), complete, limit)
+        self.cache.fronts[listing, project] = front
         self.cache.new_rows += len(stored)
-        return head
+        return front
 
     async def reader(self) -> Reader:
         """The database, with every accepted command of this batch written."""

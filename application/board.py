@@ -13,15 +13,15 @@ import msgspec
 from ..domain.actor import Actor
 from ..domain.errors import Unavailable
 from ..projections.views import task_version
-from . import idempotency, queries, schema, streams
+from . import queries, schema, streams
 from .authentication import Authenticator
-from .batch import Batch
+from .background import Background
 from .call import Answer, Call
 from .clock import Clock
 from .follower import Follower
 from .handlers import HANDLERS
 from .history import Replays
-from .loops import Step, repeating
+from .loops import repeating
 from .messages.audit import ExportAuditLog
 from .messages.base import Command, Message, answer_type
 from .messages.claims import ClaimNext
@@ -39,10 +39,6 @@ from .work import Surroundings
 from .writer import Writer
 
 R = TypeVar("R")
-
-_TIMER_SECONDS = 0.2
-_HOUSEKEEPING_SECONDS = 1.0
-_PRUNED_AT_ONCE = 5_000
 
 
 @dataclass(frozen=True)
@@ -63,8 +59,10 @@ class Board:
         self.waiters = Waiters()
         self.follower = Follower(store, self.waiters, seq)
         self.follower.listeners += [self.authenticator.notice, self.presence.notice, self.waits.notice]
-        self.writer = Writer(store, clock, Surroundings(self.presence, random), self._publish)
-        self._behind = asyncio.Event()
+        self.writer = Writer(store, clock, Surroundings(self.presence, random), self.follower.offer)
+        self.background = Background(
+            store, clock, self.writer, self.follower, self.presence, self.check_ready, options.idempotency_retention
+        )
         self._replays = Replays()
         self._turns = Turns()
         self.courier: Courier | None = None
@@ -83,12 +81,12 @@ class Board:
         await board.presence.refresh(store, millis)
         writing = asyncio.create_task(board.writer.run())
         try:
-            async with repeating(board._steps()):
+            async with repeating(board.background.steps() if options.background else []):
                 yield board
         finally:
             board.waits.end_all()
             with suppress(Unavailable):
-                await board._save_presence(everything=True)
+                await board.background.save_presence(everything=True)
             board.writer.close()
             await writing
 
@@ -148,49 +146,3 @@ class Board:
             await schema.check_head(self.store, self.store, self.clock)
         except StoreUnusable as error:
             raise Unavailable(str(error)) from error
-
-    def _publish(self, batch: Batch) -> None:
-        if not self.follower.offer(batch.records, batch.states.values()):
-            self._behind.set()
-
-    def _steps(self) -> list[Step]:
-        return [self._listen, self._follow, self._fire_timers, self._keep_house] if self.options.background else []
-
-    async def _listen(self) -> None:
-        await self.store.hint()
-        self._behind.set()
-
-    async def _follow(self) -> None:
-        await self._behind.wait()
-        self._behind.clear()
-        await self.follower.catch_up()
-
-    async def _fire_timers(self) -> None:
-        if await self.writer.timers.any_due(self.store, self.clock.millis()):
-            await self.writer.tick()
-            await asyncio.sleep(0.001)
-        else:
-            await asyncio.sleep(_TIMER_SECONDS)
-
-    async def _keep_house(self) -> None:
-        await asyncio.sleep(_HOUSEKEEPING_SECONDS)
-        await self.check_ready()
-        await self._save_presence()
-        await self.presence.refresh(self.store, self.clock.millis())
-        await self.prune_idempotency()
-
-    async def _save_presence(self, *, everything: bool = False) -> None:
-        async def save(batch: Batch) -> None:
-            self.presence.save(uses, batch.millis, batch.pending.writes)
-
-        if uses := self.presence.unsaved(self.clock.millis(), everything=everything):
-            await self.writer.chore(save)
-
-    async def prune_idempotency(self) -> None:
-        async def forget(batch: Batch) -> None:
-            idempotency.forget(await idempotency.older_than(batch.tx, before, _PRUNED_AT_ONCE), batch.pending.writes)
-
-        if (retention := self.options.idempotency_retention) is not None:
-            before = self.clock.millis() - retention
-            while await idempotency.older_than(self.store, before, 1):
-                await self.writer.chore(forget)

@@ -2,8 +2,9 @@
 
 from bisect import bisect_left
 from collections.abc import Iterable
-from dataclasses import dataclass
 from itertools import islice
+
+from msgspec import Struct
 
 from ..domain import limits
 from ..domain.actor import Actor
@@ -13,15 +14,16 @@ from ..projections.entries import Entry
 from ..projections.tables import Reader
 from .listing_edits import ListingEdits, Rows
 
+WHOLE = 2**31
+
 _SNAPSHOTS = 12_000
 _SNAPSHOT_BYTES = 24 * limits.MIB
-_HEADS = 30_000
-_HEAD_ROWS = 2 * limits.TREE_TASKS
-_ALL_HEAD_ROWS = 100_000
+_FRONTS = 30_000
+_FRONT_ROWS = 2 * limits.TREE_TASKS
+_ALL_FRONT_ROWS = 100_000
 
 
-@dataclass(slots=True)
-class Snapshot:
+class Snapshot(Struct, gc=False):
     """An aggregate at one version. Its state is never changed: a command works on a copy."""
 
     state: State
@@ -35,12 +37,13 @@ class Snapshot:
         return self.listed
 
 
-@dataclass(slots=True)
-class Head:
+class Front(Struct, gc=False):
     """The start of a listing, or all of it."""
 
     rows: Rows
     complete: bool
+    wanted: int = WHOLE
+    """How many rows were asked for. It may grow to twice that."""
 
     def edit(self, position: str, id: str, added: bool) -> None:
         rows = self.rows
@@ -49,8 +52,8 @@ class Head:
             del rows[at : at + 1]
         elif self.complete or at < len(rows):
             rows.insert(at, (position, id))
-            if len(rows) > _HEAD_ROWS:
-                del rows[_HEAD_ROWS // 2 :]
+            if len(rows) > 2 * (kept := min(self.wanted, _FRONT_ROWS // 2)):
+                del rows[kept:]
                 self.complete = False
 
 
@@ -58,7 +61,7 @@ class Cache:
     def __init__(self) -> None:
         self.seq = -1
         self.snapshots: dict[str, Snapshot] = {}
-        self.heads: dict[tuple[str, str | None], Head] = {}
+        self.fronts: dict[tuple[str, str | None], Front] = {}
         self.hashes: dict[str, str] = {}
         self.actors: dict[str, Actor] = {}
         self.tool_sets: dict[str, dict[str, list[str]]] = {}
@@ -73,7 +76,7 @@ class Cache:
     def _forget(self, ids: Iterable[str]) -> None:
         for id in ids:
             self.snapshots.pop(id, None)
-        self.heads.clear()
+        self.fronts.clear()
         self.hashes.clear()
         self.actors.clear()
         self.tool_sets.clear()
@@ -94,15 +97,15 @@ class Cache:
         self.snapshots[snapshot.state.id] = snapshot
 
     def apply(self, edits: ListingEdits) -> None:
-        heads = self.heads
+        fronts = self.fronts
         for listing, by_position in edits.by_listing.items():
-            whole = heads.get((listing, None))
+            whole = fronts.get((listing, None))
             for position, (added, project, id) in by_position.items():
                 if whole:
                     whole.edit(position, id, added)
                     self.new_rows += added
-                if project and (head := heads.get((listing, project))):
-                    head.edit(position, id, added)
+                if project and (front := fronts.get((listing, project))):
+                    front.edit(position, id, added)
 
     def trim(self) -> None:
         """Called between batches, when the database has all that the cache has."""
@@ -115,6 +118,6 @@ class Cache:
                 kept.append(snapshot)
             self.snapshots = {snapshot.state.id: snapshot for snapshot in reversed(kept)}
             self.new_bytes = 0
-        if len(self.heads) > _HEADS or self.new_rows > _ALL_HEAD_ROWS:
-            self.heads.clear()
+        if len(self.fronts) > _FRONTS or self.new_rows > _ALL_FRONT_ROWS:
+            self.fronts.clear()
             self.new_rows = 0

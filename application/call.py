@@ -1,8 +1,9 @@
 """What comes with a message, and what goes back."""
 
 from collections.abc import Awaitable, Callable
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
+
+from msgspec import Struct
 
 from ..domain import limits
 from ..domain.actor import Actor
@@ -12,8 +13,7 @@ if TYPE_CHECKING:
     from .waiters import Waiter
 
 
-@dataclass(slots=True)
-class Call:
+class Call(Struct):
     actor: Actor | None
     """None for the operator, who has direct access to the store, and for timers."""
     idempotency_key: str | None = None
@@ -31,7 +31,7 @@ class Call:
             )
 
 
-class Answer(NamedTuple):
+class Answer(Struct, frozen=True, gc=False):
     body: bytes
     task_version: int | None = None
 

@@ -4,11 +4,11 @@ from collections.abc import AsyncGenerator
 from dataclasses import dataclass, field
 from typing import Any
 
-from ..projections import log, models
+from ..projections import models
 from ..projections.scans import scan
 from ..projections.tables import Reader, Table
-from . import rebuild
 from .ports import Store
+from .refill import Progress, Target, no_progress, refill
 
 _EXAMPLES = 5
 
@@ -23,15 +23,12 @@ class Difference:
     """The first few rows that differ."""
 
 
-async def compare(store: Store, scratch: Store, progress: rebuild.Progress = rebuild.no_progress) -> list[Difference]:
+async def compare(store: Store, scratch: Store, progress: Progress = no_progress) -> list[Difference]:
     """Rebuilds into `scratch`, an empty store, and writes nothing to `store`."""
     async with scratch.write() as tx:
         await tx.create(models.TABLES)
     async with store.read() as live:
-        async for records in log.runs(live):
-            async with scratch.write() as tx:
-                await tx.write(await rebuild.rows_for(tx, records))
-            progress(len(records))
+        await refill(live, Target.committing(scratch), progress)
         found = [await _difference(table, live, scratch) for table in models.TABLES]
     return [difference for difference in found if difference.keys]
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 import msgspec
-from msgspec.structs import replace
+from msgspec.structs import astuple, replace
 
 from ..domain.errors import IdempotencyMismatch, NotFound, Refusal
 from ..domain.task.state import TaskState
@@ -48,7 +48,7 @@ async def prepare(batch: Batch, submissions: Sequence[Submission]) -> dict[str, 
             ids.append(command.id)
             if isinstance(command, TransitionTask):
                 listings.append(entries.dependents(command.id))
-        elif isinstance(command, ClaimNext) and actor and (entries.offered(actor.id), None) not in batch.cache.heads:
+        elif isinstance(command, ClaimNext) and actor and (entries.offered(actor.id), None) not in batch.cache.fronts:
             listings.append(entries.offered(actor.id))
     await batch.load(ids)
     await batch.load_listings(listings, if_short=True)
@@ -76,7 +76,7 @@ async def execute(batch: Batch, around: Surroundings, submission: Submission, an
         projects = " ".join(work.project_ids())
         stored = Stored(submission.key, submission.request, batch.millis, projects, answer.task_version, body)
         answered[submission.key] = stored
-        batch.pending.writes.insert(idempotency.IDEMPOTENCY, *stored)
+        batch.pending.writes.insert(idempotency.IDEMPOTENCY, *astuple(stored))
     return answer
 
 

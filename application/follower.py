@@ -1,5 +1,6 @@
 """Follows the log's tail for one process, and keeps its newest events for every stream to share."""
 
+import asyncio
 from bisect import bisect_right
 from collections.abc import Callable, Collection, Sequence
 from operator import attrgetter
@@ -40,15 +41,18 @@ class Follower:
         self._db, self._waiters = db, waiters
         self.position = position
         self.listeners: list[Callable[[Sequence[Record]], None]] = []
+        self.behind = asyncio.Event()
+        """Set when the log may have events that `catch_up` would find."""
         self._tail: list[Published] = []
         self._tail_after = position
         self._tail_bytes = 0
 
-    def offer(self, records: Sequence[Record], states: Collection[State]) -> bool:
-        """Take this process's own commit as it is. False if others' events come first and must be read."""
+    def offer(self, records: Sequence[Record], states: Collection[State]) -> None:
+        """Take this process's own commit as it is, unless others' events come first and must be read."""
         if records and records[0].seq == self.position + 1:
             self._publish(records, states)
-        return not records or records[-1].seq <= self.position
+        elif records and records[-1].seq > self.position:
+            self.behind.set()
 
     async def catch_up(self) -> None:
         more = True

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection
 from hashlib import blake2b
-from typing import Any, NamedTuple
+from typing import Any
 
 import msgspec
 
@@ -20,7 +20,7 @@ IDEMPOTENCY = Table(
 _encode = msgspec.json.Encoder(order="deterministic").encode
 
 
-class Stored(NamedTuple):
+class Stored(msgspec.Struct, frozen=True, gc=False):
     key: str
     request: str
     created_at: int

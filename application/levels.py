@@ -7,7 +7,7 @@ from ..domain import instants
 from ..domain.webhook import WebhookState
 from ..projections import entries, listings, snapshots, tasks
 from . import deliveries
-from .batch import WHOLE
+from .cache import WHOLE
 from .queries import webhooks
 
 if TYPE_CHECKING:

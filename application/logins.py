@@ -1,7 +1,6 @@
 """Browser logins. A login stands for a token: it has that token's rights, and ends when the token does."""
 
 import secrets
-from collections.abc import Awaitable, Callable
 
 from ..domain.actor import Actor
 from ..domain.errors import Unauthorized
@@ -10,18 +9,16 @@ from ..projections.tables import Reader, Table
 from .authentication import Authenticator
 from .batch import Batch
 from .clock import Clock
+from .writer import Writer
 
 LIFETIME_MS = 14 * 86_400_000
 
 LOGINS = Table("logins", {"digest": str, "token_id": str, "principal_id": str, "expires_at": int}, key=("digest",))
 
-Chores = Callable[[Callable[[Batch], Awaitable[None]]], Awaitable[object]]
-"""The writer's `chore`."""
-
 
 class Logins:
-    def __init__(self, db: Reader, chore: Chores, authenticator: Authenticator, clock: Clock) -> None:
-        self._db, self._chore, self._authenticator, self._clock = db, chore, authenticator, clock
+    def __init__(self, db: Reader, writer: Writer, authenticator: Authenticator, clock: Clock) -> None:
+        self._db, self._writer, self._authenticator, self._clock = db, writer, authenticator, clock
 
     async def start(self, actor: Actor) -> str:
         """Returns the login's secret, of which only the hash is kept."""
@@ -33,7 +30,7 @@ class Logins:
                 writes.delete(LOGINS, digest)
             writes.upsert(LOGINS, hash_of(secret), actor.token_id, actor.id, batch.millis + LIFETIME_MS)
 
-        await self._chore(store)
+        await self._writer.chore(store)
         return secret
 
     async def actor(self, secret: str) -> Actor:
@@ -47,4 +44,4 @@ class Logins:
         async def forget(batch: Batch) -> None:
             batch.pending.writes.delete(LOGINS, hash_of(secret))
 
-        await self._chore(forget)
+        await self._writer.chore(forget)

@@ -25,7 +25,9 @@ class StoreUnusable(Exception):
 
 
 class Transaction(Reader, Protocol):
-    async def write(self, statements: Sequence[Statement]) -> None: ...
+    async def write(self, statements: Sequence[Statement]) -> None:
+        """A failure may show only at the transaction's next use, or at its end."""
+        ...
 
     async def create(self, tables: Iterable[Table]) -> None:
         """Make those of the tables that do not exist."""

@@ -39,10 +39,10 @@ class Timers:
         return bool(self._passed(await listings.first(db, entries.DEADLINES, len(self._aside) + 1), millis))
 
     async def due(self, batch: Batch) -> list[str]:
-        if not self._passed((await batch.head(entries.DEADLINES, 1)).rows[:1], batch.millis) and not self._aside:
+        if not self._passed((await batch.front(entries.DEADLINES, 1)).rows[:1], batch.millis) and not self._aside:
             return []
         limit = _PER_BATCH + len(self._aside)
-        ids = self._passed((await batch.head(entries.DEADLINES, limit)).rows[:limit], batch.millis)
+        ids = self._passed((await batch.front(entries.DEADLINES, limit)).rows[:limit], batch.millis)
         await batch.load(ids)
         return ids
 

@@ -15,8 +15,8 @@ from ..domain.task.state import TaskState
 from ..domain.token import TokenState, actor_of
 from ..projections import entries, listings
 from ..projections.entries import Entry
-from .batch import WHOLE, Batch
-from .cache import Head, Snapshot
+from .batch import Batch
+from .cache import WHOLE, Front, Snapshot
 from .call import Call
 from .listing_edits import ListingEdits, Rows
 from .presence import Presence
@@ -25,7 +25,7 @@ A = TypeVar("A", bound=Aggregate[Any])
 S = TypeVar("S", bound=State)
 
 _NOWHERE = frozenset[Entry]()
-_EMPTY = Head([], True)
+_EMPTY = Front([], True)
 
 
 class Surroundings:
@@ -124,9 +124,9 @@ class UnitOfWork:
         if listing[-ID_LENGTH:] in self._created:
             return self._edits.over([], True, listing, project)[:limit]
         needed = limit + self._edits.removed(listing)
-        head = await self.batch.head(listing, needed, project)
-        whole = head.complete and len(head.rows) <= needed
-        return self._edits.over(head.rows[:needed], whole, listing, project)[:limit]
+        front = await self.batch.front(listing, needed, project)
+        whole = front.complete and len(front.rows) <= needed
+        return self._edits.over(front.rows[:needed], whole, listing, project)[:limit]
 
     async def ids(self, listing: str, limit: int = WHOLE) -> list[str]:
         return [id for _, id in await self.rows(listing, limit)]
@@ -152,8 +152,8 @@ class UnitOfWork:
     async def sizes(self, names: list[str]) -> list[int]:
         self._stage()
         await self.load_listings(names)
-        heads, edits = self.batch.cache.heads, self._edits
-        return [len(heads.get((name, None), _EMPTY).rows) + edits.growth(name) for name in names]
+        fronts, edits = self.batch.cache.fronts, self._edits
+        return [len(fronts.get((name, None), _EMPTY).rows) + edits.growth(name) for name in names]
 
     def _stage(self) -> None:
         """Work out what the events since the last call did to the listings."""
@@ -177,7 +177,7 @@ class UnitOfWork:
             changed.append(Snapshot(aggregate.state, aggregate.version, 0, listed))
             if id in self._created and isinstance(aggregate, Task):
                 # Known to be empty, which saves a query when the task closes.
-                self.batch.cache.heads[entries.dependents(id), None] = Head([], True)
+                self.batch.cache.fronts[entries.dependents(id), None] = Front([], True)
         actor = self.occasion.actor
         await self.batch.accept(self.occasion.journal, changed, self._edits, actor and actor.owner)
 

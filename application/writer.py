@@ -2,23 +2,25 @@
 
 import asyncio
 import time
-from collections.abc import Awaitable, Callable, Hashable
-from dataclasses import dataclass, field
+from collections.abc import Awaitable, Callable, Collection, Hashable, Sequence
 from typing import Any
 
 import structlog
 
 from ..domain import limits
+from ..domain.aggregate import State
 from ..domain.errors import Refusal, Unavailable
+from ..projections.log import Record
 from . import execution, schema
 from .backlog import Backlog
 from .batch import Batch
 from .cache import Cache
-from .call import NOTHING, Answer, Call
+from .call import Answer, Call
 from .clock import Clock
 from .execution import Submission
+from .jobs import Chore, Job, Outbox
 from .messages.base import Command, TaskCommand
-from .ports import Meter, Store, StoreDown, StoreUnusable
+from .ports import Store, StoreDown, StoreUnusable
 from .timers import Timers
 from .work import Surroundings
 
@@ -29,31 +31,20 @@ _BATCH_EVENTS = 5_000
 _BATCH_CPU_SECONDS = 0.25
 _BATCH_BYTES = 64 * limits.MIB
 
-Chore = Callable[[Batch], Awaitable[None]]
-"""Work under the write lock that is not a command."""
+Publish = Callable[[Sequence[Record], Collection[State]], None]
 
 _log = structlog.get_logger()
 
 
-@dataclass(slots=True)
-class _Job:
-    work: Submission | Chore
-    done: "asyncio.Future[Answer] | None"
-    timer_id: str | None = None
-    lane: Hashable = None
-    outcome: Answer | Exception = NOTHING
-    arrived: float = field(default_factory=time.monotonic)
-
-
 class Writer:
-    def __init__(self, store: Store, clock: Clock, around: Surroundings, publish: Callable[[Batch], None]) -> None:
+    def __init__(self, store: Store, clock: Clock, around: Surroundings, publish: Publish) -> None:
         self._store, self._clock, self._around, self._publish = store, clock, around, publish
         self._cache = Cache()
-        self._queue: Backlog[_Job] = Backlog()
+        self._queue: Backlog[Job] = Backlog()
         self._wake = asyncio.Event()
         self._closing = False
         self.timers = Timers(around)
-        self.meter: Meter | None = None
+        self.outbox = Outbox()
 
     @property
     def queued(self) -> int:
@@ -79,7 +70,7 @@ class Writer:
         if self._closing:
             raise Unavailable("The board is stopping. Retry shortly.")
         done: asyncio.Future[Answer] = asyncio.get_running_loop().create_future()
-        self._queue.add(_Job(work, done, None, lane))
+        self._queue.add(Job(work, done, None, lane))
         self._wake.set()
         return done
 
@@ -93,14 +84,15 @@ class Writer:
             if self._queue:
                 seq = self._cache.seq
                 await self._settle(self._queue.take(BATCH_LIMIT))
-                # After a commit there is no pause: its answers go out while the next batch waits for the disk.
                 if self._cache.seq <= seq:
-                    await asyncio.sleep(0)
+                    await asyncio.sleep(0)  # With nothing to commit, nothing may have let the event loop run.
             else:
+                self.outbox.send()
                 self._wake.clear()
                 await self._wake.wait()
+        self.outbox.send()
 
-    async def _settle(self, jobs: list[_Job], *, alone: bool = False) -> None:
+    async def _settle(self, jobs: list[Job], *, alone: bool = False) -> None:
         try:
             batch = await self._commit(jobs, with_timers=not alone)
         except (StoreDown, StoreUnusable) as error:
@@ -121,25 +113,18 @@ class Writer:
         else:
             self._cache.trim()
             try:
-                self._publish(batch)
+                self._publish(batch.records, batch.states.values())
             except Exception:
                 _log.exception("a committed batch was not passed on")  # Its callers are still owed their answers.
-        if self.meter:
-            _measure(self.meter, jobs)
-        for job in jobs:
-            if job.done and not job.done.cancelled():
-                if isinstance(job.outcome, Exception):
-                    job.done.set_exception(job.outcome)
-                else:
-                    job.done.set_result(job.outcome)
+        self.outbox.hold(jobs)
 
-    async def _commit(self, jobs: list[_Job], *, with_timers: bool) -> Batch:
+    async def _commit(self, jobs: list[Job], *, with_timers: bool) -> Batch:
         async with self._store.write() as tx:
             seq, millis, rebuilds = await schema.check_head(tx, self._store, self._clock)
             await self._cache.catch_up(tx, seq, rebuilds)
             batch = Batch(tx, self._cache, millis)
             if with_timers:
-                jobs[:0] = [_Job(self.timers.chore(id), None, id) for id in await self.timers.due(batch)]
+                jobs[:0] = [Job(self.timers.chore(id), None, id) for id in await self.timers.due(batch)]
             submissions = [job.work for job in jobs if isinstance(job.work, Submission)]
             answered = await execution.prepare(batch, submissions)
             started, enough = time.monotonic(), time.thread_time() + _BATCH_CPU_SECONDS
@@ -160,16 +145,6 @@ class Writer:
                     raise
                 except Refusal as refusal:
                     job.outcome = refusal
+            self.outbox.send()
             await batch.reader()
         return batch
-
-
-def _measure(meter: Meter, jobs: list[_Job]) -> None:
-    now, size = time.monotonic(), 0
-    for job in jobs:
-        if isinstance(job.work, Submission):
-            size += 1
-            outcome = "ok" if isinstance(job.outcome, Answer) else getattr(job.outcome, "code", Refusal.code)
-            meter.command(type(job.work.command).__name__, outcome, now - job.arrived)
-    if size:
-        meter.batch(size)

@@ -1,6 +1,5 @@
 """What all aggregates and events share, on top of the eventsourcing library."""
 
-from dataclasses import dataclass, field
 from random import Random
 from typing import TYPE_CHECKING, Any, ClassVar, Generic, Self, TypeVar, cast
 
@@ -78,8 +77,7 @@ class Creation(Event, frozen=True):
         return {name: getattr(self, name) for name in self.__struct_fields__}
 
 
-@dataclass(slots=True)
-class Occasion:
+class Occasion(Struct):
     """One command's time, actor and source of ids, and the events that it has caused so far."""
 
     millis: int
@@ -87,8 +85,8 @@ class Occasion:
     actor: Actor | None
     ids: Ids
     random: Random
-    journal: list[tuple["Aggregate[Any]", Event]] = field(default_factory=list[tuple[Any, Event]])
-    changed: dict[str, "Aggregate[Any]"] = field(default_factory=dict[str, Any])
+    journal: list[tuple["Aggregate[Any]", Event]] = []
+    changed: dict[str, "Aggregate[Any]"] = {}
 
     def new_id(self, prefix: str) -> str:
         return self.ids.new(prefix, self.millis)

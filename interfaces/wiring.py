@@ -1,6 +1,7 @@
 """The one place where the application meets its infrastructure."""
 
 import gc
+import sys
 from collections.abc import AsyncGenerator, Awaitable, Callable
 from contextlib import asynccontextmanager
 from pathlib import Path
@@ -35,10 +36,10 @@ class Site:
     async def _connect(self, create: bool) -> Store:
         # Each engine is imported only where it is used, which shortens the start.
         if self.settings.db:
-            from ..infrastructure.postgres import PostgresStore
+            from ..infrastructure.postgres.store import PostgresStore
 
             return await PostgresStore.open(self.settings.db)
-        from ..infrastructure.sqlite import SqliteStore
+        from ..infrastructure.sqlite.store import SqliteStore
 
         path = self.folder / settings.DATABASE_FILE
         if not path.exists():
@@ -53,6 +54,7 @@ class Site:
     @asynccontextmanager
     async def store(self, *, create: bool = True) -> AsyncGenerator[Store]:
         gc.set_threshold(50_000, 20, 100)  # A batch makes many short-lived objects, and hardly any cycles.
+        sys.setswitchinterval(0.0001)  # A thread that writes needs the interpreter's lock often, and only for a moment.
         try:
             store = await self._connect(create)
             try:
@@ -80,14 +82,14 @@ class Site:
             return metrics.render(await levels.measure(board))
 
         async with self.board() as board, Webhooks(board, self._courier).running():
-            board.writer.meter = metrics if self.settings.metrics_token else None
+            board.writer.outbox.meter = metrics if self.settings.metrics_token else None
             yield board, render
 
 
 @asynccontextmanager
 async def scratch_store() -> AsyncGenerator[Store]:
     with TemporaryDirectory(prefix="callboard-") as folder:
-        from ..infrastructure.sqlite import SqliteStore
+        from ..infrastructure.sqlite.store import SqliteStore
 
         store = await SqliteStore.open(Path(folder, settings.DATABASE_FILE))
         try:

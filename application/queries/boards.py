@@ -13,7 +13,7 @@ from ...projections import entries, filters, log, snapshots, stats, tasks
 from ...projections.paging import Window
 from ...projections.views import AgentStats, BoardView, Column, DayStats, StatsView, Totals
 from .. import history, lookup
-from ..batch import WHOLE
+from ..cache import WHOLE
 from ..handlers import handler
 from ..messages.projects import GetBoard, GetStats
 from ..messages.tasks import BrowseBoard

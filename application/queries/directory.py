@@ -8,7 +8,7 @@ from ...projections import directory, entries, listings, snapshots
 from ...projections.listings import Search
 from ...projections.views import AgentView, Items, LabelView, Me, Named, Page, PrincipalView, ProjectView, TokenView
 from .. import lookup
-from ..batch import WHOLE
+from ..cache import WHOLE
 from ..handlers import handler
 from ..messages.access import GetMe, GetNames, ListAgents, ListPrincipals, ListTokens
 from ..messages.projects import GetProject, ListLabels, ListProjects

@@ -96,7 +96,7 @@ async def test_a_key_outlives_a_restart_but_not_its_retention(place):
         admin = Api(app.http, admin.secret)
         assert await admin.create(idempotency_key="k") == task
         await app.pass_time(1001)
-        await app.board.prune_idempotency()
+        await app.board.background.prune_idempotency()
         has(await admin.create(idempotency_key="k"), number=2)
 
 

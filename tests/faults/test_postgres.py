@@ -6,8 +6,8 @@ from contextlib import AsyncExitStack, asynccontextmanager
 import pytest
 
 from callboard.application.ports import StoreDown
-from callboard.infrastructure import postgres
-from callboard.infrastructure.postgres import PostgresStore
+from callboard.infrastructure.postgres import store as postgres
+from callboard.infrastructure.postgres.store import PostgresStore
 from tests.faults.patience import until
 from tests.faults.proxy import Link, Proxy
 

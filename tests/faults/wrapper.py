@@ -8,8 +8,8 @@ from unittest.mock import patch
 
 from callboard.application import idempotency
 from callboard.domain.task import fence
-from callboard.infrastructure.postgres import PostgresStore
-from callboard.infrastructure.sqlite import SqliteStore
+from callboard.infrastructure.postgres.store import PostgresStore
+from callboard.infrastructure.sqlite.store import SqliteStore
 from callboard.interfaces.cli.main import main
 
 DATABASE_CLOCK, NODE_CLOCK = 0, 1

@@ -1,6 +1,6 @@
 import pytest
 
-from callboard.application import rebuild
+from callboard.application import rebuild, refill
 from callboard.projections import log
 
 DAMAGE = [
@@ -32,18 +32,18 @@ async def test_check_reports_differences_and_rebuild_mends_them(app, place, work
 
 
 async def test_writes_during_a_rebuild_are_in_the_new_tables(app, place, worked, cli, monkeypatch):
-    rows_for = rebuild.rows_for
+    before = refill._before
     titles = ["during the first run", "just before the swap"]
 
-    async def with_a_write(db, records, tables):
-        if titles and db is store:
+    async def with_a_write(records, unwritten, target):
+        if titles and target.db is store:
             await worked.create(titles.pop())
-        return await rows_for(db, records, tables)
+        return await before(records, unwritten, target)
 
     monkeypatch.setattr(log, "_RUN", 12)
     async with place.site().store() as store:
         with monkeypatch.context() as patch:
-            patch.setattr(rebuild, "rows_for", with_a_write)
+            patch.setattr(refill, "_before", with_a_write)
             await rebuild.rebuild_beside(store)
     assert not titles
     assert len(await worked.items("/tasks")) == 5

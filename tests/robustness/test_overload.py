@@ -36,6 +36,12 @@ def test_jobs_keep_their_order_while_the_writer_keeps_up():
     assert [job.number for job in backlog_of("aaab").take(4)] == [0, 1, 2, 3]
 
 
+def test_a_crowd_is_split_into_two_halves_and_a_few_are_not():
+    backlog = backlog_of("a" * 64)
+    assert [len(backlog.take(2_000)) for _ in range(3)] == [32, 32, 0]
+    assert len(backlog_of("a" * 16).take(2_000)) == 16
+
+
 def test_lanes_take_turns_once_it_falls_behind_and_each_keeps_its_order():
     backlog = backlog_of("aaaabbc")
     assert [job.number for job in backlog.take(3) + backlog.take(4)] == [0, 4, 6, 1, 5, 2, 3]

@@ -116,7 +116,7 @@ async def test_a_slow_reader_falls_back_to_the_table_and_loses_nothing(app, admi
 
 
 async def test_a_trimmed_cache_changes_nothing(app, admin, monkeypatch):
-    for name, size in {"_SNAPSHOTS": 6, "_HEADS": 12, "_HEAD_ROWS": 8}.items():
+    for name, size in {"_SNAPSHOTS": 6, "_FRONTS": 12, "_FRONT_ROWS": 8}.items():
         monkeypatch.setattr(f"callboard.application.cache.{name}", size)
     await admin.project()
     worker, drafts = await admin.agent(), [{"title": "Task", "priority": n % 3} for n in range(20)]

@@ -107,6 +107,23 @@ async def test_a_failed_commit_gives_503_and_a_retry_runs_once(app, admin, send,
     await check_rebuild_changes_nothing(app.board.store)
 
 
+async def test_an_answer_does_not_wait_for_a_next_batch_that_is_stuck(app, send):
+    stuck, go_on = [], asyncio.Event()
+
+    async def queue_another(_):
+        stuck.append(app.board.writer.chore(lambda _: go_on.wait()))
+
+    async def first():
+        await app.board.writer.chore(queue_another)
+
+    try:
+        async with asyncio.timeout(10):
+            task, _ = await asyncio.gather(send(CreateTask(title="First")), first())
+        assert (task.title, stuck[0].done()) == ("First", False)
+    finally:
+        go_on.set()
+
+
 async def test_a_full_queue_gives_503_and_timers_pass(app, admin, send, monkeypatch):
     held = await (await admin.agent()).claim(await admin.create())
     monkeypatch.setattr(writer, "QUEUE_LIMIT", 2)
@@ -127,6 +144,6 @@ async def test_idempotency_records_are_kept_for_their_retention(place, retention
         numbers = []
         for pause in (0, 1_000, 1):
             await app.pass_time(pause)
-            await app.board.prune_idempotency()
+            await app.board.background.prune_idempotency()
             numbers.append((await admin.create(idempotency_key="k"))["number"])
     assert numbers == [1, 1, 2 if retention else 1]

@@ -7,7 +7,7 @@ import msgspec
 import pytest
 from msgspec.structs import astuple
 
-from callboard.application import mapper, rebuild, schema
+from callboard.application import mapper, rebuild, refill, schema
 from callboard.application.call import Call
 from callboard.application.chain import Verifier
 from callboard.application.messages.access import RecoverToken
@@ -53,7 +53,7 @@ async def test_a_stored_log_verifies_and_leads_to_its_board(path, place):
         # No secret is stored, so it takes a new token to read the board. Its event also extends the old chain.
         founding = await app.board.send(RecoverToken(workspace_id="default"), Call(None))
         verifier = Verifier(records[-1].hash)
-        await verifier.take_store(app.board.store, rebuild.no_progress)
+        await verifier.take_store(app.board.store, refill.no_progress)
         verifier.finish()
         assert verifier.events == len(records) + 1
 

@@ -1,0 +1,186 @@
+"""One node's connections to PostgreSQL: the writer's, a pool of readers, and one that listens."""
+
+import asyncio
+import secrets
+from collections.abc import AsyncGenerator, Sequence
+from contextlib import asynccontextmanager, suppress
+from typing import Any
+
+import asyncpg
+
+from ...application.ports import StoreDown, StoreUnusable
+from ...projections.tables import Row, Table
+from . import lock
+from .session import CHANNEL, OUTAGES, TABLE_NAMES, Session, lexemes, outages
+
+_READERS = 8
+_POLL_SECONDS = 0.5
+_PING_SECONDS = 1
+_CONNECT_SECONDS = 5
+_ANSWER_SECONDS = 30
+
+_SESSION = {
+    # Every statement here is a seek. Left to the statistics of a young table, a cached plan would scan it.
+    "enable_seqscan": "off",
+    "enable_hashjoin": "off",
+    "enable_mergejoin": "off",
+    "enable_material": "off",
+    "enable_sort": "off",
+    "plan_cache_mode": "force_generic_plan",
+    "jit": "off",
+    "max_parallel_workers_per_gather": "0",
+}
+_WRITER_SESSION = {
+    **_SESSION,
+    "synchronous_commit": "on",
+    # Bounds how long a frozen node can hold the lock; the others wait a little longer than that.
+    "idle_in_transaction_session_timeout": "10s",
+    "lock_timeout": "11s",
+}
+_OPTIONS: dict[str, Any] = {
+    "server_settings": {"application_name": "callboard"},
+    "timeout": _CONNECT_SECONDS,
+    "command_timeout": _ANSWER_SECONDS,
+    "statement_cache_size": 512,
+    "max_cached_statement_lifetime": 0,
+    "max_cacheable_statement_size": 0,
+}
+
+
+async def _set_up(connection: Any, session: dict[str, str] = _SESSION) -> None:
+    """By SET, as a connection pooler refuses these settings in the startup message."""
+    await connection.execute(";".join(f"SET {name} = '{value}'" for name, value in session.items()))
+
+
+async def _keep_session(_: Any) -> None:
+    """Readers leave no state behind, so the pool's reset would be a wasted round trip."""
+
+
+class PostgresStore:
+    clock_sql = "(extract(epoch FROM clock_timestamp()) * 1000)::bigint"
+
+    def __init__(self, url: str, pool: "asyncpg.Pool[Any]") -> None:
+        self._url, self._pool = url, pool
+        self._node = secrets.token_hex(8)
+        self._writer: asyncpg.Connection[Any] | None = None
+        self._listening: asyncio.Task[None] | None = None
+        self._turn = asyncio.Lock()
+        self._noticed = asyncio.Event()
+
+    @classmethod
+    async def open(cls, url: str) -> "PostgresStore":
+        try:
+            # With a minimum, the pool would log a traceback for each try to keep it during an outage.
+            pool = await asyncpg.create_pool(
+                url, min_size=0, max_size=_READERS, init=_set_up, reset=_keep_session, **_OPTIONS
+            )
+            await pool.release(await pool.acquire())
+        except (*OUTAGES, ValueError, asyncpg.PostgresError) as error:
+            # A malformed URL's error may quote a part of it, and that part may be the password.
+            cause = "the URL is malformed" if isinstance(error, ValueError) else str(error) or "no answer"
+            raise StoreUnusable(f"Cannot connect to PostgreSQL: {cause}") from None
+        return cls(url, pool)
+
+    async def _connect(self, session: dict[str, str]) -> "asyncpg.Connection[Any]":
+        with outages():
+            connection = await asyncpg.connect(self._url, **_OPTIONS)
+            try:
+                await _set_up(connection, session)
+            except BaseException:
+                connection.terminate()
+                raise
+            return connection
+
+    @asynccontextmanager
+    async def write(self) -> AsyncGenerator[Session]:
+        async with self._turn:
+            if self._writer is None or self._writer.is_closed():
+                self._writer = await self._connect(_WRITER_SESSION)
+            session = Session(self._writer, self._node)
+            try:
+                await lock.take(self._writer)
+                yield session
+                await session.execute("COMMIT")
+            except BaseException:
+                self._writer.terminate()  # Rolls back without waiting for a server that may not answer.
+                raise
+
+    @asynccontextmanager
+    async def _reader(self) -> AsyncGenerator[Session]:
+        with outages():
+            connection = await self._pool.acquire()
+        try:
+            yield Session(connection)
+        except StoreDown as error:
+            if isinstance(error.__cause__, TimeoutError):
+                # The pool's other connections have most likely gone silent too, and each would cost another wait.
+                await self._pool.expire_connections()
+            with suppress(asyncpg.InterfaceError):
+                connection.terminate()
+            raise
+        finally:
+            with suppress(*OUTAGES):
+                await self._pool.release(connection)
+
+    async def fetch(self, sql: str, *args: Any) -> Sequence[Row]:
+        async with self._reader() as session:
+            return await session.fetch(sql, *args)
+
+    @asynccontextmanager
+    async def read(self) -> AsyncGenerator[Session]:
+        async with self._reader() as session:
+            is_down = False
+            try:
+                await session.execute("BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY")
+                yield session
+            except StoreDown:
+                is_down = True  # The connection is about to be dropped, so do not wait for it again.
+                raise
+            finally:
+                if not is_down:
+                    with suppress(StoreDown):
+                        await session.execute("ROLLBACK")
+
+    async def containing(self, table: Table, beginnings: Sequence[str], workspace_id: str, limit: int) -> list[str]:
+        sql = (
+            f"SELECT rank FROM {table.name} WHERE {lexemes(table)} @@ $1::text::tsquery AND workspace_id = $2 LIMIT $3"
+        )
+        query = " & ".join(f"'{word}':*" for word in beginnings)
+        return [row[0] for row in await self.fetch(sql, query, workspace_id, limit)]
+
+    async def table_names(self) -> set[str]:
+        return {row[0] for row in await self.fetch(TABLE_NAMES)}
+
+    def _on_notice(self, _connection: object, _pid: int, _channel: str, node: object) -> None:
+        if node != self._node:
+            self._noticed.set()
+
+    async def _listen(self) -> None:
+        """Returns when its connection fails, or cannot be made."""
+        with suppress(StoreDown, asyncpg.PostgresError), outages():
+            connection = await self._connect(_SESSION)
+            try:
+                await connection.add_listener(CHANNEL, self._on_notice)
+                while True:
+                    await asyncio.sleep(_PING_SECONDS)
+                    await connection.execute("SELECT 1")  # A connection that only receives would never fail.
+            finally:
+                connection.terminate()
+
+    async def hint(self) -> None:
+        """A notice is lost while its connection is down, so this also returns by the clock."""
+        if self._listening is None or self._listening.done():
+            self._listening = asyncio.create_task(self._listen())
+        with suppress(TimeoutError):
+            async with asyncio.timeout(_POLL_SECONDS):
+                await self._noticed.wait()
+        self._noticed.clear()
+
+    async def close(self) -> None:
+        if self._listening:
+            self._listening.cancel()
+            await asyncio.wait([self._listening])
+        with suppress(*OUTAGES):
+            async with asyncio.timeout(_CONNECT_SECONDS):
+                await asyncio.gather(self._pool.close(), *([self._writer.close()] if self._writer else []))
+        self._pool.terminate()

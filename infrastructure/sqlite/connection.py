@@ -1,0 +1,48 @@
+"""Connections to the file, and running the shared SQL on one."""
+
+import re
+from collections.abc import Sequence
+from functools import lru_cache
+from pathlib import Path
+from typing import Any, cast
+
+import apsw
+import msgspec
+
+from ...application.ports import StoreDown
+from ...projections.tables import Row
+
+Connection = Any
+"""An `apsw.Connection`, whose stubs name a type that Python 3.11 lacks."""
+
+LOCK_SECONDS = 15
+OUTAGES = (
+    apsw.BusyError,
+    apsw.FullError,
+    apsw.IOError,
+    apsw.CantOpenError,
+    apsw.ReadOnlyError,
+    apsw.NoMemError,
+)
+TABLE_NAMES = "SELECT name FROM sqlite_schema WHERE type = 'table'"
+
+
+@lru_cache(maxsize=1024)
+def _translate(sql: str) -> str:
+    sql = re.sub(r"unnest\((\$\d+)::text\[\]\) (\w+)\(value\)", r"json_each(\1) \2", sql)
+    # `$2, $1` would be bound in order of appearance; `?2, ?1` is bound by number.
+    return re.sub(r"= ANY\((\$\d+)\)", r"IN (SELECT value FROM json_each(\1))", sql).replace("$", "?")
+
+
+def run(connection: Connection, sql: str, args: Sequence[Any]) -> Sequence[Row]:
+    bound = [msgspec.json.encode(cast(Any, arg)).decode() if isinstance(arg, list) else arg for arg in args]
+    try:
+        return connection.execute(_translate(sql), bound).fetchall()
+    except OUTAGES as error:
+        raise StoreDown(error) from error
+
+
+def connect(path: Path) -> Connection:
+    connection = apsw.Connection(str(path), statementcachesize=512)
+    connection.set_busy_timeout(LOCK_SECONDS * 1000)
+    return connection

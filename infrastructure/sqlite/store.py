@@ -1,0 +1,129 @@
+"""One SQLite file: its write lock, its commits and its readers."""
+
+import asyncio
+import time
+from collections.abc import AsyncGenerator, Generator, Sequence
+from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import asynccontextmanager, contextmanager
+from pathlib import Path
+from typing import Any
+
+import apsw
+
+from ...application.ports import StoreDown, StoreUnusable
+from ...projections.tables import Row, Table
+from .connection import LOCK_SECONDS, OUTAGES, TABLE_NAMES, Connection, connect
+from .reader import Reader
+from .transaction import Transaction
+
+_POLL_SECONDS = 0.1
+_IDLE_READERS = 8
+
+
+class SqliteStore:
+    clock_sql = "CAST(round(unixepoch('now', 'subsec') * 1000) AS INTEGER)"
+
+    def __init__(self, path: Path, connection: Connection) -> None:
+        self._path, self._connection = path, connection
+        self._idle: list[Reader] = []
+        self._turn = asyncio.Lock()
+        self._committer = ThreadPoolExecutor(1, "commit")
+
+    @classmethod
+    async def open(cls, path: Path) -> "SqliteStore":
+        try:
+            path.touch(mode=0o600)
+            connection = connect(path)
+            store = cls(path, connection)
+            connection.set_busy_timeout(0)
+            await store._when_unlocked("PRAGMA journal_mode = WAL")
+            await store._when_unlocked(
+                "PRAGMA synchronous = FULL; PRAGMA fullfsync = ON; PRAGMA cache_size = -32000; "
+                "PRAGMA wal_autocheckpoint = 4000; PRAGMA journal_size_limit = 67108864; PRAGMA temp_store = MEMORY"
+            )
+        except (OSError, apsw.Error) as error:
+            raise StoreUnusable(f"Cannot open {path}: {error}") from error
+        return store
+
+    async def _when_unlocked(self, sql: str) -> None:
+        """SQLite's own busy handler would sleep on the event loop."""
+        deadline = time.monotonic() + LOCK_SECONDS
+        while True:
+            try:
+                self._connection.execute(sql).fetchall()
+                return
+            except apsw.BusyError as error:
+                if time.monotonic() > deadline:
+                    raise StoreDown(error) from error
+                await asyncio.sleep(0.001)
+
+    @asynccontextmanager
+    async def write(self) -> AsyncGenerator[Transaction]:
+        connection = self._connection
+        async with self._turn:
+            try:
+                await self._when_unlocked("BEGIN IMMEDIATE")
+                yield (transaction := Transaction(connection))
+                # Ending a transaction that changed nothing needs no fsync, and so no thread.
+                if transaction.has_changes:
+                    await self._commit(transaction)
+            except OUTAGES as error:
+                raise StoreDown(error) from error
+            finally:
+                if connection.in_transaction:
+                    connection.execute("ROLLBACK")
+
+    async def _commit(self, transaction: Transaction) -> None:
+        committing = self._committer.submit(transaction.commit)
+        try:
+            await asyncio.wrap_future(committing)
+        except asyncio.CancelledError:
+            wait([committing])  # After a rollback in its midst, each of its other statements would commit alone.
+            raise
+
+    @contextmanager
+    def _reader(self) -> Generator[Reader]:
+        reader = self._idle.pop() if self._idle else Reader(self._path)
+        try:
+            yield reader
+        finally:
+            if reader.in_thread:
+                reader.connection.interrupt()  # Its caller was cancelled. It closes when the thread lets go.
+            elif len(self._idle) < _IDLE_READERS:
+                self._idle.append(reader)
+            else:
+                reader.connection.close()
+
+    async def fetch(self, sql: str, *args: Any) -> Sequence[Row]:
+        with self._reader() as reader:
+            return await reader.fetch(sql, *args)
+
+    @asynccontextmanager
+    async def read(self) -> AsyncGenerator[Reader]:
+        with self._reader() as reader:
+            reader.connection.execute("BEGIN")
+            try:
+                yield reader
+            finally:
+                if not reader.in_thread and reader.connection.in_transaction:
+                    reader.connection.execute("ROLLBACK")
+
+    async def containing(self, table: Table, beginnings: Sequence[str], workspace_id: str, limit: int) -> list[str]:
+        sql = (
+            f"SELECT t.rank FROM {table.name}_fts($1) f CROSS JOIN {table.name} t "
+            "WHERE t.rowid = f.rowid AND t.workspace_id = $2 LIMIT $3"
+        )
+        query = " ".join(f'"{word}"*' for word in beginnings)
+        return [row[0] for row in await self.fetch(sql, query, workspace_id, limit)]
+
+    async def table_names(self) -> set[str]:
+        return {row[0] for row in await self.fetch(TABLE_NAMES)}
+
+    async def hint(self) -> None:
+        await asyncio.sleep(_POLL_SECONDS)
+
+    async def close(self) -> None:
+        self._committer.shutdown()
+        while self._idle:
+            self._idle.pop().connection.close()
+        self._connection.close()
