@@ -1,6 +1,7 @@
 """Browser logins. A login stands for a token: it has that token's rights, and ends when the token does."""
 
 import secrets
+from collections.abc import Awaitable, Callable
 
 from ..domain.actor import Actor
 from ..domain.errors import Unauthorized
@@ -9,16 +10,19 @@ from ..projections.tables import Reader, Table
 from .authentication import Authenticator
 from .batch import Batch
 from .clock import Clock
-from .writer import Writer
+from .jobs import Chore
 
 LIFETIME_MS = 14 * 86_400_000
 
 LOGINS = Table("logins", {"digest": str, "token_id": str, "principal_id": str, "expires_at": int}, key=("digest",))
 
+Chores = Callable[[Chore], Awaitable[object]]
+"""The writer's `chore`."""
+
 
 class Logins:
-    def __init__(self, db: Reader, writer: Writer, authenticator: Authenticator, clock: Clock) -> None:
-        self._db, self._writer, self._authenticator, self._clock = db, writer, authenticator, clock
+    def __init__(self, db: Reader, chore: Chores, authenticator: Authenticator, clock: Clock) -> None:
+        self._db, self._chore, self._authenticator, self._clock = db, chore, authenticator, clock
 
     async def start(self, actor: Actor) -> str:
         """Returns the login's secret, of which only the hash is kept."""
@@ -30,7 +34,7 @@ class Logins:
                 writes.delete(LOGINS, digest)
             writes.upsert(LOGINS, hash_of(secret), actor.token_id, actor.id, batch.millis + LIFETIME_MS)
 
-        await self._writer.chore(store)
+        await self._chore(store)
         return secret
 
     async def actor(self, secret: str) -> Actor:
@@ -44,4 +48,4 @@ class Logins:
         async def forget(batch: Batch) -> None:
             batch.pending.writes.delete(LOGINS, hash_of(secret))
 
-        await self._writer.chore(forget)
+        await self._chore(forget)

@@ -51,7 +51,7 @@ def _around(paths: set[str]) -> list[str]:
 
 
 def web_routes(board: Board) -> list[ControllerRouterHandler]:
-    logins = Logins(board.store, board.writer, board.authenticator, board.clock)
+    logins = Logins(board.store, board.writer.chore, board.authenticator, board.clock)
 
     # For every method, as any other would be told 405 about an address that does not exist.
     @HTTPRouteHandler(_around({_ASSETS, *(path for _, path, _ in _PAGES)}), http_method=list(HttpMethod))
