@@ -45,4 +45,6 @@ def run(connection: Connection, sql: str, args: Sequence[Any]) -> Sequence[Row]:
 def connect(path: Path) -> Connection:
     connection = apsw.Connection(str(path), statementcachesize=512)
     connection.set_busy_timeout(LOCK_SECONDS * 1000)
+    # Or SQLite would plan by the values that are bound, and so prepare each statement with a LIMIT on every run.
+    connection.config(apsw.SQLITE_DBCONFIG_ENABLE_QPSG, 1)
     return connection

@@ -38,8 +38,8 @@ class SqliteStore:
             connection.set_busy_timeout(0)
             await store._when_unlocked("PRAGMA journal_mode = WAL")
             await store._when_unlocked(
-                "PRAGMA synchronous = FULL; PRAGMA fullfsync = ON; PRAGMA cache_size = -32000; "
-                "PRAGMA wal_autocheckpoint = 4000; PRAGMA journal_size_limit = 67108864; PRAGMA temp_store = MEMORY"
+                "PRAGMA synchronous = FULL; PRAGMA fullfsync = ON; PRAGMA cache_size = -8000; "
+                "PRAGMA wal_autocheckpoint = 8000; PRAGMA journal_size_limit = 67108864; PRAGMA temp_store = MEMORY"
             )
         except (OSError, apsw.Error) as error:
             raise StoreUnusable(f"Cannot open {path}: {error}") from error
