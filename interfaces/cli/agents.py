@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from ...application.messages.access import CreatePrincipal, CreateToken, ListAgents
+from ...application.messages.access import CreatePrincipal, CreateToken, GetMe, ListAgents
 from ...application.messages.claims import ListQueue
 from ...application.messages.projects import GetProject
 from ...domain.values import ItemState, PrincipalKind
@@ -51,6 +51,7 @@ async def add(session: Session, project_ids: tuple[str, ...], expires_at: str | 
     """
     client, new_agent = session.client, message(CreatePrincipal, kind=PrincipalKind.AGENT, **profile)
     # The token's options are checked first, so that a mistake in them does not use up the agent's name.
+    project_ids = project_ids or tuple((await client.send(GetMe())).project_ids or ())
     reach = {"project_ids": project_ids, "expires_at": expires_at}
     new_token = message(CreateToken, principal_id=new_agent.name, scopes=agent_setup.SCOPES, **reach)
     for project in project_ids:

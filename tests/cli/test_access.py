@@ -6,6 +6,7 @@ import tomllib
 
 from tests.cli.shell import rows
 from tests.support import mcp
+from tests.support.api import AGENT_SCOPES
 from tests.support.one_engine import on_sqlite
 
 pytestmark = on_sqlite
@@ -93,3 +94,10 @@ async def test_a_mistake_in_adding_an_agent_leaves_its_name_free(shell):
     again = await shell.json("agent", "add", "builder", "--idempotency-key", "k")
     assert again == first | {"secret": None, "mcp": None}
     assert "token create" in await shell.failure("agent", "add", "late", "--expires-at", "2001-01-01")
+
+
+async def test_an_admin_of_some_projects_adds_an_agent_for_those(live, shell):
+    project = await live.project("WEB")
+    limited = await live.human(scopes=["tokens:admin", *AGENT_SCOPES], projectIds=["WEB"])
+    added = await shell.json("agent", "add", "builder", "--token", limited.secret)
+    assert added["token"]["projectIds"] == [project["id"]]
