@@ -139,6 +139,8 @@ async def cancel_below(work: UnitOfWork, task: Task, below: list[Task] | None = 
 
 @handler
 async def update_tasks(command: UpdateTasks, work: UnitOfWork) -> Items[TaskResult]:
+    if work.call.expected_version is not None:
+        raise Invalid("A batch takes no If-Match. Give each task its `expectedVersion`.", field="If-Match")
     items = [_with_defaults(item, command) for item in command.tasks]
     if any(item.assignee is not UNSET for item in items):
         work.actor.require(Scope.ASSIGN)

@@ -4,8 +4,8 @@ import time
 from collections.abc import Collection
 from typing import Any, TypeVar
 
-from ...domain.errors import NotFound
-from ...domain.task import readiness
+from ...domain.errors import NotFound, VersionMismatch
+from ...domain.task import fence, readiness
 from ...domain.task.state import TaskState
 from ...domain.values import Attempt
 from ...projections import entries, filters, paging, records, snapshots, tasks, words
@@ -61,6 +61,11 @@ async def views_of(reading: Reading, states: list[TaskState], include: Collectio
 @handler
 async def get_task(query: GetTask, reading: Reading) -> TaskView:
     task = await lookup.task(reading, query.id)
+    try:
+        fence.check_current(task, reading.call.expected_version)
+    except VersionMismatch as refusal:
+        refusal.details["currentTask"] = tasks.view(task)
+        raise
     if query.at is not None:
         return await _task_at(reading, task, await events.position(reading, query.at), query.include)
     if query.after_version is not None and task.version <= query.after_version and query.wait_seconds:

@@ -38,6 +38,11 @@ def opening_by_name(task: Task, queued: Opening | None, *, from_any_status: bool
             raise _taken(task, f"is held by {lease.holder}", lease.holder)
         if state.status is not Status.TODO and not from_any_status:
             raise _taken(task, f"is {state.status}", None)
+        if actor.is_agent and state.attempts >= state.max_agent_loops:
+            raise Conflict(
+                f"{state.attempts} attempts at {state.key} have failed, so it waits for a human. Claim another.",
+                currentTask=state,
+            )
         for wait in readiness.waiting_on(state):
             if wait.reason is Wait.APPROVAL and state.status is Status.TODO:
                 raise _taken(task, "waits for an approval", None)

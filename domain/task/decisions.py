@@ -1,7 +1,7 @@
 """What a human's decision on a gated move or claim does to the task."""
 
 from ..values import ApprovalAction, BlockedReason, Status
-from . import finishing, leases, moves, shifts
+from . import finishing, leases, moves, planning, shifts
 from .aggregate import Task
 from .events import RequestClosed, TaskUpdated
 from .state import Request
@@ -20,6 +20,8 @@ def grant(task: Task, request: Request) -> None:
     elif request.ending and state.lease:
         leases.end(task, state.lease, request.ending, request.message or "")
     else:
+        if request.for_plan:
+            planning.want_plan(task)
         if request.to is Status.IN_PROGRESS:
             finishing.check_dependencies(task, "start")
         moves.perform(task, request.to, request.message, None, asker)

@@ -53,29 +53,44 @@ def _check_lease(task: Task, token: str | None, *, versioned: bool) -> None:
 
 def _lost(task: Task, cause: str) -> LeaseLost:
     state = task.state
-    lease = state.lease
+    return LeaseLost(f"This write holds no lease on {state.key}. {cause}. {_prospect(task)}", currentTask=state)
+
+
+def _prospect(task: Task) -> str:
+    """Whether the caller can have the task again."""
+    state, caller, kind = task.state, task.actor.id, wanted(task.state)
+    reviews = caller in state.reviewers and (state.review_lease is not None or kind is WorkKind.REVIEW)
+    lease = state.review_lease if reviews else state.lease
     if lease and not lease.is_expired(task.occasion.now):
-        advice = f"{lease.holder} holds it under another lease, so it cannot be claimed. Claim another."
-    elif lease or wanted(state):
-        advice = "It can be claimed again; do that before you write to it."
-    else:
-        advice = f"It is {state.status} and cannot be claimed now. Stop working on it and claim another."
-    return LeaseLost(f"You do not hold {state.key}. {cause}. {advice}", currentTask=state)
+        if lease.holder == caller:
+            return (
+                "If you made the later claim yourself, you still hold it: send that claim's `leaseToken`. If another "
+                "process did, the task cannot be claimed, so stop working on it."
+            )
+        return f"{lease.holder} holds it under another lease, so it cannot be claimed. Claim another."
+    if not reviews and state.reserved_for not in (None, caller):
+        return f"It is reserved for {state.reserved_for}, so it cannot be claimed. Claim another."
+    if lease or (kind and reviews == (kind is WorkKind.REVIEW)):
+        return "It can be claimed again; do that before you write to it."
+    return f"It is {state.status} and cannot be claimed now. Stop working on it and claim another."
 
 
 def check_version(task: Task, version: int | None, rule: Version) -> None:
     state = task.state
-    if version is None:
-        if rule is Version.ALWAYS or (rule is Version.UNLESS_HOLDER and not task.held):
-            raise VersionMismatch(
-                f"This write needs the version of {state.key} that you saw, now {state.version}. Send it as "
-                "If-Match, or as `expectedVersion`.",
-                currentTask=state,
-            )
-    elif version != state.version:
+    if version is None and (rule is Version.ALWAYS or (rule is Version.UNLESS_HOLDER and not task.held)):
         raise VersionMismatch(
-            f"{state.key} is at version {state.version}, not {version}. Look at what changed, then try again.",
+            f"This write needs the version of {state.key} that you saw, now {state.version}. Send it in the "
+            "If-Match header or, over MCP, as `expectedVersion`.",
             currentTask=state,
+        )
+    check_current(state, version)
+
+
+def check_current(task: TaskState, version: int | None) -> None:
+    if version not in (None, task.version):
+        raise VersionMismatch(
+            f"{task.key} is at version {task.version}, not {version}. Look at what changed, then try again.",
+            currentTask=task,
         )
 
 

@@ -22,9 +22,15 @@ def decompose(task: Task) -> str | None:
     if state.status not in (Status.TODO, Status.IN_PROGRESS):
         raise Conflict(f"{state.key} is {state.status}. Move it to todo before you ask for a plan.")
     check_depth(task)
-    if not state.plan_wanted:
-        task.record(PlanRequested())
+    if state.status is Status.IN_PROGRESS and (Status.IN_PROGRESS, Status.TODO) in task.policy.gates:
+        return shifts.request(task, ApprovalAction.TRANSITION, Status.TODO, "To be planned.", for_plan=True)
+    want_plan(task)
     return moves.move(task, Status.TODO, None) if state.status is Status.IN_PROGRESS else None
+
+
+def want_plan(task: Task) -> None:
+    if not task.state.plan_wanted:
+        task.record(PlanRequested())
 
 
 def check_planner(task: Task) -> None:

@@ -107,15 +107,18 @@ def request(
     message: str | None,
     *,
     ending: Outcome | None = None,
+    for_plan: bool = False,
     approval_id: str | None = None,
 ) -> str:
     """Ask a human, unless the same is already asked. Returns the approval's id."""
     if pending := task.state.request_for(action, to):
-        return pending.approval_id
+        if pending.for_plan or not for_plan:
+            return pending.approval_id
+        task.record(RequestClosed(pending.approval_id))
     occasion = task.occasion
     approval_id = approval_id or occasion.new_id("apr")
     asker = occasion.actor and occasion.actor.id
-    task.record(MoveRequested(Request(approval_id, action, to, message, asker, occasion.now, ending)))
+    task.record(MoveRequested(Request(approval_id, action, to, message, asker, occasion.now, ending, for_plan)))
     return approval_id
 
 

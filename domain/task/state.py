@@ -71,6 +71,8 @@ class Request(Value, frozen=True):
     since: Instant
     ending: Outcome | None
     """Set if the move is a release or a reclaim."""
+    for_plan: bool = False
+    """The move is back to `todo`, to be planned."""
 
 
 class TaskState(State, kw_only=True):

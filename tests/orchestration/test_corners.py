@@ -2,6 +2,8 @@
 
 import asyncio
 
+import pytest
+
 from callboard.domain.demand import Wish
 from tests.api.steps import until_waiting
 from tests.support.api import refusal
@@ -136,3 +138,61 @@ async def test_a_claim_never_looks_at_work_for_which_a_tool_is_missing(admin, mo
     await admin.create("Mine", requiredTools=["make", "git"])
     assert (await agent.claim_next())["task"]["title"] == "Mine"
     assert len(looked_at) == 1
+
+
+async def test_no_agent_starts_a_waiting_task_whose_attempts_are_spent(app, admin):
+    await admin.project()
+    agent = await admin.agent()
+    held = await agent.claim(await admin.create(maxAgentLoops=1))
+    await agent.write(held, "/comments", kind="question", body="Which one?")
+    waiting = (await agent.write(held, "/release", retry=True))["task"]
+    await app.pass_time(HOUR)
+
+    assert "waits for a human" in (await refusal(agent.move(waiting, "in_progress"))).message
+    assert (await agent.move(waiting, "todo"))["task"]["blockedReason"] == "escalated"
+
+
+@pytest.mark.parametrize(("decision", "waits"), [("approved", ["plan"]), ("rejected", [])])
+async def test_a_gated_wish_for_a_plan_counts_only_once_it_is_approved(admin, decision, waits):
+    await admin.project(approvalRequired=["in_progress->todo"])
+    agent = await admin.agent()
+    held = await agent.claim(await admin.create())
+    await agent.write(held, "/release")
+    await admin.decide((await agent.write(held, "/decompose"))["approval"], decision)
+    if decision == "rejected":
+        await admin.decide((await agent.write(held, "/release"))["approval"])
+
+    assert [wait["reason"] for wait in (await admin.task(held, include="waitingOn"))["waitingOn"]] == waits
+
+
+async def test_a_lost_lease_says_truly_whether_the_caller_can_claim_again(app, admin):
+    await admin.project()
+    worker, reviewer = await admin.agent(), await admin.agent(roles=["reviewer"])
+
+    async def advice(agent, task, token):
+        return (await refusal(agent.post(f"/tasks/{task['id']}/comments", body="Hi", leaseToken=token))).message
+
+    first = await worker.claim(await admin.create())
+    await worker.write(first, "/release")
+    assert "can be claimed again" in await advice(worker, first, first["lease"]["token"])
+    second = await worker.claim(first)
+    assert "you still hold it" in await advice(worker, first, first["lease"]["token"])
+
+    await worker.move(second, "in_review")
+    item = (await reviewer.claim_next(leaseTtl=300))["item"]
+    await app.pass_time(1_000)
+    assert "can be claimed again" in await advice(reviewer, first, item["leaseToken"])
+
+    other = await worker.claim(await admin.create())
+    await admin.write(other, "/reclaim")
+    await admin.edit(other, assignee=admin.id)
+    assert "cannot be claimed" in await advice(worker, other, other["lease"]["token"])
+
+
+async def test_a_stale_version_is_never_ignored(admin):
+    await admin.project()
+    task = await admin.create()
+    stale = await refusal(admin.task(task, version=9))
+    assert (stale.status, stale.details["currentTask"]) == (412, await admin.task(task, version=1))
+    batch = [{"id": task["id"], "expectedVersion": 1}]
+    assert (await refusal(admin.patch("/tasks/batch", tasks=batch, priority=1, version=9))).status == 422
