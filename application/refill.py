@@ -31,7 +31,11 @@ class Target(NamedTuple):
 
     @classmethod
     def within(cls, tx: Transaction, tables: Mapping[Table, Table] = _LIVE) -> "Target":
-        return cls(tx, tx.write, tables)
+        async def write(statements: Sequence[Statement]) -> None:
+            await tx.write(statements)
+            await tx.fetch("SELECT 1")  # A write may be put off until the transaction's next use.
+
+        return cls(tx, write, tables)
 
     @classmethod
     def committing(cls, store: Store, tables: Mapping[Table, Table] = _LIVE) -> "Target":
@@ -81,14 +85,11 @@ async def refill(source: Reader, target: Target, progress: Progress = no_progres
             await target.write([(target.tables[table], op, rows) for table, op, rows in run.statements])
             progress(run.events)
 
-    last: _Replayed = _Replayed(0, [], {})
-    replaying: asyncio.Future[_Replayed] | None = None
+    last = _Replayed(0, [], {})
     async for records in log.runs(source, position):
-        last = await replaying if replaying else last
         before = await _before(records, last.after, target)
         replaying = asyncio.get_running_loop().run_in_executor(None, _replay, records, before)
         await write(last)
-        position = records[-1].seq
-    if replaying:
-        await write(await replaying)
+        last, position = await replaying, records[-1].seq
+    await write(last)
     return position
