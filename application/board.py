@@ -31,6 +31,7 @@ from .messages.webhooks import CreateWebhook
 from .ports import Courier, Store, StoreUnusable
 from .presence import Presence
 from .reading import Reading
+from .tail import Run
 from .turns import Turns
 from .waiters import Waiters
 from .waiting import claim_when_there_is_work
@@ -128,10 +129,10 @@ class Board:
         )
 
     @asynccontextmanager
-    async def stream(self, query: ListEvents, call: Call) -> AsyncGenerator[AsyncGenerator[streams.Run]]:
+    async def stream(self, query: ListEvents, call: Call) -> AsyncGenerator[AsyncGenerator[Run]]:
         """Entering refuses what must be refused; after that the stream only ends."""
         selection = await queries.events.selection(query, self.reading(query, call))
-        with self.waits.open(call, selection.reader.workspace_id) as wait:
+        with self.waits.open(call, selection.workspace_id) as wait:
             self.open_streams += 1
             try:
                 yield streams.follow(self.store, self.follower, wait, selection, query.after)

@@ -48,7 +48,7 @@ async def fetch(db: Reader, ids: Collection[str] | None = None) -> dict[str, Del
 
 
 def selection(webhook: WebhookState, creator: Actor) -> Selection:
-    return Selection(creator, webhook.project_id, topics=frozenset(webhook.types))
+    return Selection.of(creator, project_id=webhook.project_id, topics=frozenset(webhook.types))
 
 
 def view(webhook: WebhookState, delivery: Delivery, lag: int | None) -> WebhookView:

@@ -1,39 +1,16 @@
-"""Follows the log's tail for one process, and keeps its newest events for every stream to share."""
+"""Follows the log for one process, and tells streams, waiters and other listeners what is new."""
 
 import asyncio
-from bisect import bisect_right
 from collections.abc import Callable, Collection, Sequence
-from operator import attrgetter
 
-import msgspec
-
-from ..domain import limits
 from ..domain.aggregate import State
 from ..projections import log, snapshots
 from ..projections.log import Record
 from ..projections.tables import Reader
+from .tail import Tail
 from .waiters import Waiters
 
-_TAIL_EVENTS = 8_192
-_TAIL_BYTES = 16 * limits.MIB
 _CHUNK = 2_000
-_SEQ = attrgetter("record.seq")
-
-
-class Published:
-    """An event, encoded once however many read it."""
-
-    __slots__ = ("_json", "record")
-
-    def __init__(self, record: Record) -> None:
-        self.record = record
-        self._json: bytes | None = None
-
-    @property
-    def json(self) -> bytes:
-        if self._json is None:
-            self._json = msgspec.json.encode(self.record.view())
-        return self._json
 
 
 class Follower:
@@ -43,9 +20,7 @@ class Follower:
         self.listeners: list[Callable[[Sequence[Record]], None]] = []
         self.behind = asyncio.Event()
         """Set when the log may have events that `catch_up` would find."""
-        self._tail: list[Published] = []
-        self._tail_after = position
-        self._tail_bytes = 0
+        self.tail = Tail(position)
 
     def offer(self, records: Sequence[Record], states: Collection[State]) -> None:
         """Take this process's own commit as it is, unless others' events come first and must be read."""
@@ -67,22 +42,8 @@ class Follower:
                 self._publish(records, states)
 
     def _publish(self, records: Sequence[Record], states: Collection[State]) -> None:
-        tail = self._tail
-        tail += map(Published, records)
-        self._tail_bytes += sum(len(record.payload) for record in records)
-        while len(tail) > _TAIL_EVENTS or self._tail_bytes > _TAIL_BYTES:
-            dropped = tail[: (len(tail) + 1) // 2]
-            del tail[: len(dropped)]
-            self._tail_after = dropped[-1].record.seq
-            self._tail_bytes -= sum(len(each.record.payload) for each in dropped)
+        self.tail.extend(records)
         self.position = records[-1].seq
         for listener in self.listeners:
             listener(records)
         self._waiters.notice(states)
-
-    def after(self, position: int, limit: int) -> list[Published] | None:
-        """The next events, or None if the reader is so far behind that it must read the table."""
-        if position < self._tail_after:
-            return None
-        start = bisect_right(self._tail, position, key=_SEQ)
-        return self._tail[start : start + limit]

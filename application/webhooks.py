@@ -18,9 +18,9 @@ from . import deliveries, streams
 from .batch import Batch
 from .call import Call
 from .deliveries import DELIVERIES, Delivery
-from .follower import Published
 from .loops import repeating
 from .ports import Courier, Post
+from .tail import Published
 from .waits import Wait
 
 if TYPE_CHECKING:

@@ -54,9 +54,7 @@ class Site:
     @asynccontextmanager
     async def store(self, *, create: bool = True) -> AsyncGenerator[Store]:
         gc.set_threshold(50_000, 20, 100)  # A batch makes many short-lived objects, and hardly any cycles.
-        sys.setswitchinterval(
-            0.00005
-        )  # A thread that writes needs the interpreter's lock often, and only briefly.
+        sys.setswitchinterval(0.00005)  # A thread that writes needs the interpreter's lock often, and only briefly.
         try:
             store = await self._connect(create)
             try:

@@ -88,22 +88,25 @@ class Record(Struct, gc=False):
 
 
 class Selection(Struct, frozen=True):
-    """The events that one reader may see and has asked for."""
+    """The events that a reader may see and has asked for. Readers who would get the same have equal ones."""
 
-    reader: Actor
+    workspace_id: str
+    project_ids: tuple[str, ...] | None
+    sees_access: bool
     project_id: str | None = None
     task_id: str | None = None
     topics: frozenset[str] = frozenset()
     actor: str | None = None
 
-    @property
-    def sees_access(self) -> bool:
-        reader = self.reader
-        return reader.project_ids is None and (Scope.TOKENS in reader.scopes or Scope.AUDIT in reader.scopes)
+    @classmethod
+    def of(cls, reader: Actor, **asked: Any) -> "Selection":
+        sees_access = reader.project_ids is None and not reader.scopes.isdisjoint((Scope.TOKENS, Scope.AUDIT))
+        return cls(reader.workspace_id, reader.project_ids, sees_access, **asked)
 
     def admits(self, record: Record) -> bool:
         return (
-            self.reader.sees(record.workspace_id, record.project_id)
+            record.workspace_id == self.workspace_id
+            and (self.project_ids is None or record.project_id is None or record.project_id in self.project_ids)
             and self.project_id in (None, record.project_id)
             and self.task_id in (None, record.task_id)
             and self.actor in (None, record.actor)
@@ -113,12 +116,11 @@ class Selection(Struct, frozen=True):
 
     def conditions(self, arg: Arguments) -> list[str]:
         """`admits` in SQL. Only the narrowest column is left bare, so that both engines use its index."""
-        reader = self.reader
         columns = {
             "task_id": self.task_id,
             "actor": self.actor,
             "project_id": None if self.topics else self.project_id,
-            "workspace_id": reader.workspace_id,
+            "workspace_id": self.workspace_id,
         }
         given = [(column, value) for column, value in columns.items() if value is not None]
         found = [f"{given[0][0]} = {arg(given[0][1])}"]
@@ -129,8 +131,8 @@ class Selection(Struct, frozen=True):
             found.append(f"topic || '' = ANY({arg(list(self.topics))})")
         if self.topics and self.project_id:
             found.append(f"project_id || '' = {arg(self.project_id)}")
-        if reader.project_ids is not None:
-            found.append(f"coalesce(project_id, '') = ANY({arg(['', *reader.project_ids])})")
+        if self.project_ids is not None:
+            found.append(f"coalesce(project_id, '') = ANY({arg(['', *self.project_ids])})")
         if not self.sees_access:
             found.append(f"NOT (topic || '' = ANY({arg(list(ACCESS_TOPICS))}))")
         return found

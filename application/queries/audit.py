@@ -26,7 +26,7 @@ async def export(query: ExportAuditLog, reading: Reading) -> AsyncGenerator[byte
 
     async def lines(previous: str) -> AsyncGenerator[bytes]:
         with reading.waits.open(reading.call) as wait:
-            async for records in log.runs(reading.db, query.after, Selection(reading.actor), head.seq):
+            async for records in log.runs(reading.db, query.after, Selection.of(reading.actor), head.seq):
                 await wait.pause()
                 if wait.over:
                     raise Unavailable("The board is stopping. Retry shortly.")

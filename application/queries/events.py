@@ -27,12 +27,12 @@ async def position(reading: Reading, at: At) -> int:
 
 async def selection(query: ListEvents, reading: Reading) -> Selection:
     check_types(query.type, "type")
-    wanted = Selection(
+    wanted = Selection.of(
         reading.actor,
-        query.project and (await lookup.project(reading, query.project)).id,
-        query.task and (await lookup.task(reading, query.task)).id,
-        frozenset(query.type),
-        query.actor and (await lookup.principal(reading, query.actor)).id,
+        project_id=query.project and (await lookup.project(reading, query.project)).id,
+        task_id=query.task and (await lookup.task(reading, query.task)).id,
+        topics=frozenset(query.type),
+        actor=query.actor and (await lookup.principal(reading, query.actor)).id,
     )
     await position(reading, query.after)
     return wanted

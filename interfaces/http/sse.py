@@ -30,8 +30,9 @@ async def stream(board: Board, query: ListEvents, call: Call, headers: Headers, 
         # The status is sent, so whatever goes wrong can only end the stream. The reconnection is told why.
         try:
             async for run in runs:
-                frames = [b"id: %d\ndata: %b\n\n" % (each.record.seq, each.json) for each in run]
-                await write(b"".join(frames) or b": keep-alive\n\n")
+                if run.framed is None:
+                    run.framed = b"".join([b"id: %d\ndata: %b\n\n" % (each.record.seq, each.json) for each in run])
+                await write(run.framed or b": keep-alive\n\n")
         except Refusal as refusal:
             _log.info("stream ended", code=refusal.code)
         except Exception:

@@ -1,6 +1,7 @@
 """How soon a waiting agent and a stream hear of a new task, with many others listening."""
 
 import asyncio
+import gc
 import re
 import resource
 import time
@@ -89,6 +90,7 @@ async def _measure(engine, server, given):
 
 def main():
     given = stage.arguments(__doc__, rounds=200, seconds=8.0)
+    gc.disable()  # A collection of all that the streams have kept would count as the server's delay.
     resource.setrlimit(resource.RLIMIT_NOFILE, (8192, resource.getrlimit(resource.RLIMIT_NOFILE)[1]))
     for engine in given.engines:
         with stage.places(engine) as new_place, Server(new_place()) as server:

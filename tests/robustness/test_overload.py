@@ -232,7 +232,7 @@ async def test_a_stream_that_is_not_read_holds_nobody_up_and_misses_nothing(app,
         seen = [each.record.seq for each in await anext(runs)]
         for _ in range(2):
             await admin.post("/tasks/batch", tasks=[{"title": "Large", "description": " " * limits.TEXT_BYTES}] * 36)
-        assert app.board.follower.after(seen[-1], 1) is None, "the tail must not wait for a reader"
+        assert not app.board.follower.tail.has_all_after(seen[-1]), "the tail must not wait for a reader"
         while len(seen) < 73:
             run = await anext(runs)
             assert sum(len(each.json) for each in run) < limits.MIB

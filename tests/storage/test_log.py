@@ -101,14 +101,14 @@ async def test_an_event_of_an_older_form_is_upcast(app, admin, monkeypatch):
 
 
 async def test_a_slow_reader_falls_back_to_the_table_and_loses_nothing(app, admin, monkeypatch):
-    monkeypatch.setattr("callboard.application.follower._TAIL_EVENTS", 8)
-    monkeypatch.setattr("callboard.application.streams._CHUNK", 7)
+    monkeypatch.setattr("callboard.application.tail._EVENTS", 8)
+    monkeypatch.setattr("callboard.application.streams.RUN_EVENTS", 7)
     board, seen = app.board, []
     await admin.project()
     async with board.stream(ListEvents(), Call(await board.authenticate(admin.secret))) as runs:
         for count, is_behind in ((0, False), (40, True), (1, False)):
             await admin.post("/tasks/batch", tasks=[{"title": "Task"}] * count)
-            assert (board.follower.after(len(seen), 1) is None) == is_behind
+            assert board.follower.tail.has_all_after(len(seen)) != is_behind
             while len(seen) < board.follower.position:
                 seen += [msgspec.json.decode(each.json) for each in await anext(runs)]
         await runs.aclose()
