@@ -30,6 +30,8 @@ class Turns:
         line.length += 1
         try:
             async with line.gate:
+                # A read on the event loop never waits. Without this, a whole flood would run before any other call.
+                await asyncio.sleep(0)
                 return await read()
         finally:
             line.length -= 1
