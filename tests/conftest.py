@@ -73,7 +73,7 @@ async def live(shared_server):
     async with shared_server.place.site().board() as board:
         founding = await board.send(FoundWorkspace(name="test", admin_name="admin"), Call(None))
     limits = httpx.Limits(max_connections=None)
-    async with httpx.AsyncClient(base_url=shared_server.url, timeout=70, limits=limits) as http:
+    async with httpx.AsyncClient(base_url=shared_server.url, verify=False, timeout=70, limits=limits) as http:
         admin = Api(http, founding.secret, founding.principal.id, founding.token.id)
         admin.url = shared_server.url
         yield admin

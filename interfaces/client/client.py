@@ -2,6 +2,7 @@
 
 import math
 import secrets
+import ssl
 from collections.abc import AsyncGenerator, AsyncIterator, Callable
 from contextlib import aclosing, asynccontextmanager
 from typing import Any, Self, TypeVar
@@ -42,6 +43,8 @@ class Client:
             headers={"Authorization": f"Bearer {token}"},
             limits=httpx.Limits(max_connections=None),
             transport=transport,
+            # Loading the certificates takes longer than most calls. Without any, a context trusts nobody.
+            verify=ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT) if self.url.startswith("http://") else True,
         )
 
     async def __aenter__(self) -> Self:

@@ -25,7 +25,7 @@ async def capped(capped_server):
     """The admin of a new workspace on that server, with the project API."""
     async with capped_server.place.site().board() as board:
         founding = await board.send(FoundWorkspace(name="test", admin_name="admin"), Call(None))
-    async with httpx.AsyncClient(base_url=capped_server.url, timeout=120) as http:
+    async with httpx.AsyncClient(base_url=capped_server.url, verify=False, timeout=120) as http:
         admin = Api(http, founding.secret, founding.principal.id, founding.token.id)
         await admin.project()
         yield admin

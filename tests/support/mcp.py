@@ -34,7 +34,7 @@ class Tools:
 @asynccontextmanager
 async def connect(url, secret, generation="2026-07-28"):
     async with (
-        httpx2.AsyncClient(headers={"Authorization": f"Bearer {secret}"}, timeout=70) as http,
+        httpx2.AsyncClient(verify=False, headers={"Authorization": f"Bearer {secret}"}, timeout=70) as http,
         Client(streamable_http_client(f"{url}/mcp", http_client=http), mode=generation) as client,
     ):
         yield Tools(client)

@@ -58,7 +58,7 @@ async def api(server):
     """The admin of a new workspace on the browser tests' server."""
     async with server.place.site().board() as board:
         founding = await board.send(FoundWorkspace(name="web", admin_name="admin"), Call(None))
-    async with httpx.AsyncClient(base_url=server.url, timeout=70) as http:
+    async with httpx.AsyncClient(base_url=server.url, verify=False, timeout=70) as http:
         yield Api(http, founding.secret, founding.principal.id, founding.token.id)
 
 
@@ -119,7 +119,9 @@ async def visitor(live):
     async with AsyncExitStack() as stack:
 
         async def make(caller=None):
-            made = Visitor(await stack.enter_async_context(httpx.AsyncClient(base_url=live.url, timeout=70)))
+            made = Visitor(
+                await stack.enter_async_context(httpx.AsyncClient(base_url=live.url, verify=False, timeout=70))
+            )
             if caller:
                 assert (await made.log_in(caller.secret)).status_code == 303
             return made
