@@ -67,6 +67,8 @@ def main():
             for run, count in enumerate(options.tasks):
                 source, key = Path(folder, "issues.jsonl"), f"RUN{run}"
                 write_beads(source, count)
+                titles = Path(folder, "titles.csv")
+                titles.write_text("id,title\n" + "".join(f"{number},Task {number}\n" for number in range(count)))
                 http.post("/v1/projects", json={"key": key, "name": key}).raise_for_status()
                 board = ("--url", server.url, "--token", server.admin_secret, "--project", key)
                 for name, arguments in {
@@ -74,6 +76,7 @@ def main():
                     "import again": ("import", source, "--source", key),
                     "export": ("export", "--output", Path(folder, "out.jsonl")),
                     "export as CSV": ("export", "--output", Path(folder, "out.csv")),
+                    "import titles": ("import", titles, "--source", f"{key}-titles"),
                 }.items():
                     seconds, peak, slowest = measure(http, *arguments, *board)
                     print(
