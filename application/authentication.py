@@ -19,15 +19,15 @@ async def _states(db: Reader, ids: Collection[str]) -> dict[str, State]:
     return {state.id: state for state, _, _ in await snapshots.fetch(db, ids)}
 
 
-def _actor(found: dict[str, State], token_id: str, principal_id: str, now: Instant) -> Actor:
-    token, principal = found[token_id], found[principal_id]
+def actor_from(token: State, principal: State, now: Instant) -> Actor:
     assert isinstance(token, TokenState) and isinstance(principal, PrincipalState)
     return actor_of(token, principal, now)
 
 
 async def actor_now(db: Reader, token_id: str, principal_id: str, now: Instant) -> Actor:
     """Who a token acts as, by what is stored."""
-    return _actor(await _states(db, (token_id, principal_id)), token_id, principal_id, now)
+    found = await _states(db, (token_id, principal_id))
+    return actor_from(found[token_id], found[principal_id], now)
 
 
 class Authenticator:
@@ -59,7 +59,8 @@ class Authenticator:
         if self._next is None:
             self._next = asyncio.ensure_future(self._read_asked())
         self._asked.update((token_id, principal_id))
-        return _actor(await asyncio.shield(self._next), token_id, principal_id, self._clock.now())
+        found = await asyncio.shield(self._next)
+        return actor_from(found[token_id], found[principal_id], self._clock.now())
 
     async def _read_asked(self) -> dict[str, State]:
         asked, self._asked, self._next = self._asked, set(), None

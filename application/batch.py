@@ -8,10 +8,11 @@ from msgspec.structs import astuple
 from ..domain import instants
 from ..domain.aggregate import Aggregate, Event, State
 from ..projections import entries, listings, log, snapshots, tool_sets
+from ..projections.listings import WHOLE
 from ..projections.log import Record
 from ..projections.tables import Reader
 from . import chain, mapper
-from .cache import WHOLE, Cache, Front, Snapshot
+from .cache import Cache, Front, Snapshot
 from .listing_edits import ListingEdits
 from .pending import Pending
 from .ports import Transaction

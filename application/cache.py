@@ -11,10 +11,9 @@ from ..domain.actor import Actor
 from ..domain.aggregate import State
 from ..projections import entries, log
 from ..projections.entries import Entry
+from ..projections.listings import WHOLE
 from ..projections.tables import Reader
 from .listing_edits import ListingEdits, Rows
-
-WHOLE = 2**31
 
 _SNAPSHOTS = 12_000
 _SNAPSHOT_BYTES = 24 * limits.MIB

@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING
 from ..domain import instants
 from ..domain.webhook import WebhookState
 from ..projections import entries, listings, snapshots, tasks
+from ..projections.listings import WHOLE
 from . import deliveries
-from .cache import WHOLE
 from .queries import webhooks
 
 if TYPE_CHECKING:

@@ -1,7 +1,5 @@
 """Deadlines: lease expiry, `notBefore`, offers and the queue's TTL. Firing one twice does no harm."""
 
-from collections.abc import Awaitable, Callable
-
 import structlog
 
 from ..domain import instants
@@ -13,6 +11,7 @@ from ..projections.tables import Reader
 from . import dispatch
 from .batch import Batch
 from .call import Call
+from .jobs import Chore
 from .listing_edits import Rows
 from .reactions import react
 from .work import Surroundings, UnitOfWork
@@ -46,7 +45,7 @@ class Timers:
         await batch.load(ids)
         return ids
 
-    def chore(self, id: str) -> Callable[[Batch], Awaitable[None]]:
+    def chore(self, id: str) -> Chore:
         async def fire(batch: Batch) -> None:
             work = UnitOfWork(batch, self._around, _BOARD, None)
             if await work.peek(QueueItemState, id):

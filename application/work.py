@@ -7,16 +7,16 @@ from ..domain.actor import Actor
 from ..domain.aggregate import Aggregate, Creation, Occasion, State
 from ..domain.ids import ID_LENGTH, Ids
 from ..domain.policy import Policy, policy_of
-from ..domain.principal import PrincipalState
 from ..domain.project import ProjectState
 from ..domain.queue_item import QueueItem
 from ..domain.task.aggregate import Task
 from ..domain.task.state import TaskState
-from ..domain.token import TokenState, actor_of
 from ..projections import entries, listings
 from ..projections.entries import Entry
+from ..projections.listings import WHOLE
+from .authentication import actor_from
 from .batch import Batch
-from .cache import WHOLE, Front, Snapshot
+from .cache import Front, Snapshot
 from .call import Call
 from .listing_edits import ListingEdits, Rows
 from .presence import Presence
@@ -43,8 +43,7 @@ async def current_actor(batch: Batch, token_id: str, principal_id: str) -> Actor
     if actor is None or (actor.expires_at and actor.expires_at <= batch.now):
         await batch.load((token_id, principal_id))
         token, principal = (batch.cache.snapshots[id].state for id in (token_id, principal_id))
-        assert isinstance(token, TokenState) and isinstance(principal, PrincipalState)
-        actor = batch.cache.actors[token_id] = actor_of(token, principal, batch.now)
+        actor = batch.cache.actors[token_id] = actor_from(token, principal, batch.now)
     return actor
 
 

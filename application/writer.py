@@ -1,4 +1,4 @@
-"""The one writer of a process. It runs all waiting commands in one transaction, and answers after the commit."""
+"""The one writer of a process. It runs the waiting commands in one transaction, and answers after the commit."""
 
 import asyncio
 import time
@@ -24,7 +24,7 @@ from .ports import Store, StoreDown, StoreUnusable
 from .timers import Timers
 from .work import Surroundings
 
-QUEUE_LIMIT = 10_000
+BACKLOG_LIMIT = 10_000
 CROWDED = 1_000
 BATCH_LIMIT = 2_000
 _BATCH_EVENTS = 5_000
@@ -40,7 +40,7 @@ class Writer:
     def __init__(self, store: Store, clock: Clock, around: Surroundings, publish: Publish) -> None:
         self._store, self._clock, self._around, self._publish = store, clock, around, publish
         self._cache = Cache()
-        self._queue: Backlog[Job] = Backlog()
+        self._backlog: Backlog[Job] = Backlog()
         self._wake = asyncio.Event()
         self._closing = False
         self.timers = Timers(around)
@@ -48,11 +48,11 @@ class Writer:
 
     @property
     def queued(self) -> int:
-        return len(self._queue)
+        return len(self._backlog)
 
     def submit(self, command: Command[Any], call: Call) -> Awaitable[Answer]:
         lane = (call.actor and call.actor.token_id, isinstance(command, TaskCommand) and bool(command.lease_token))
-        if not self._queue.has_room(lane, QUEUE_LIMIT, CROWDED):
+        if not self._backlog.has_room(lane, BACKLOG_LIMIT, CROWDED):
             raise Unavailable("The board has more writes waiting than it can take. Retry shortly.")
         return self._enqueue(Submission(command, call), lane)
 
@@ -70,7 +70,7 @@ class Writer:
         if self._closing:
             raise Unavailable("The board is stopping. Retry shortly.")
         done: asyncio.Future[Answer] = asyncio.get_running_loop().create_future()
-        self._queue.add(Job(work, done, None, lane))
+        self._backlog.add(Job(work, done, None, lane))
         self._wake.set()
         return done
 
@@ -80,10 +80,10 @@ class Writer:
         self._wake.set()
 
     async def run(self) -> None:
-        while self._queue or not self._closing:
-            if self._queue:
+        while self._backlog or not self._closing:
+            if self._backlog:
                 seq = self._cache.seq
-                await self._settle(self._queue.take(BATCH_LIMIT))
+                await self._settle(self._backlog.take(BATCH_LIMIT))
                 if self._cache.seq <= seq:
                     await asyncio.sleep(0)  # With nothing to commit, nothing may have let the event loop run.
             else:
@@ -133,7 +133,7 @@ class Writer:
                 # The wall clock first, as it costs no system call.
                 is_long = time.monotonic() - started > _BATCH_CPU_SECONDS and time.thread_time() > enough
                 if at and (is_full or is_long):
-                    self._queue.put_back(each for each in jobs[at:] if each.done)
+                    self._backlog.put_back(each for each in jobs[at:] if each.done)
                     del jobs[at:]
                     break
                 if not isinstance(job.work, Submission):

@@ -7,9 +7,19 @@ from .instants import Instant
 from .values import Role, Scope
 
 
-class Actor(Struct, frozen=True):
-    id: str
+class Sight(Struct, frozen=True):
     workspace_id: str
+    project_ids: tuple[str, ...] | None
+    """None for all."""
+
+    def sees(self, workspace_id: str, project_id: str | None) -> bool:
+        return workspace_id == self.workspace_id and (
+            project_id is None or self.project_ids is None or project_id in self.project_ids
+        )
+
+
+class Actor(Sight, frozen=True):
+    id: str
     name: str
     owner: str | None
     roles: tuple[Role, ...]
@@ -17,17 +27,11 @@ class Actor(Struct, frozen=True):
     max_concurrency: int | None
     token_id: str
     scopes: frozenset[Scope]
-    project_ids: tuple[str, ...] | None
     expires_at: Instant | None
 
     @property
     def is_agent(self) -> bool:
         return self.owner is not None
-
-    def sees(self, workspace_id: str, project_id: str | None) -> bool:
-        return workspace_id == self.workspace_id and (
-            project_id is None or self.project_ids is None or project_id in self.project_ids
-        )
 
     def covers(self, project_ids: tuple[str, ...] | None) -> bool:
         return self.project_ids is None or (project_ids is not None and set(project_ids) <= set(self.project_ids))

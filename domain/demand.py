@@ -41,6 +41,12 @@ class Opening(Struct, frozen=True):
         return None if self.waived else self.demand.shortfall(actor)
 
 
+def shortfall_by_name(actor: Actor, work: Demand | Opening) -> str | None:
+    """For a claim of one named task. A human has no profile, and may take any work that it names."""
+    kind = (work if isinstance(work, Demand) else work.demand).kind
+    return work.shortfall(actor) if actor.is_agent or kind not in (WorkKind.WORK, WorkKind.REWORK) else None
+
+
 class Wish(Struct, frozen=True):
     """The filters of one claim-next."""
 

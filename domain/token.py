@@ -85,8 +85,9 @@ def actor_of(token: TokenState, principal: PrincipalState, now: Instant) -> Acto
             why = f"it expired at {token.expires_at}"
         raise Unauthorized(f"This token no longer works: {why}. Ask an admin for a new one.")
     return Actor(
-        principal.id,
         principal.workspace_id,
+        token.project_ids,
+        principal.id,
         principal.name,
         principal.owner,
         principal.roles if principal.owner else (Role.WORKER,),
@@ -94,6 +95,5 @@ def actor_of(token: TokenState, principal: PrincipalState, now: Instant) -> Acto
         principal.max_concurrency,
         token.id,
         frozenset(token.scopes),
-        token.project_ids,
         token.expires_at,
     )

@@ -22,6 +22,9 @@ LISTINGS = Table(
     nullable=frozenset({"project_id"}),
 )
 
+WHOLE = 2**31
+"""The limit that takes all of a listing."""
+
 _SEEKS = 64
 """Past this many pairs of listing and project, one filtered scan for each listing is cheaper."""
 

@@ -6,7 +6,7 @@ from typing import Any
 from msgspec import Raw, Struct
 
 from ..domain import limits
-from ..domain.actor import Actor
+from ..domain.actor import Actor, Sight
 from ..domain.instants import Instant
 from ..domain.values import Scope
 from . import paging
@@ -87,11 +87,9 @@ class Record(Struct, gc=False):
         )
 
 
-class Selection(Struct, frozen=True):
+class Selection(Sight, frozen=True):
     """The events that a reader may see and has asked for. Readers who would get the same have equal ones."""
 
-    workspace_id: str
-    project_ids: tuple[str, ...] | None
     sees_access: bool
     project_id: str | None = None
     task_id: str | None = None
@@ -105,8 +103,7 @@ class Selection(Struct, frozen=True):
 
     def admits(self, record: Record) -> bool:
         return (
-            record.workspace_id == self.workspace_id
-            and (self.project_ids is None or record.project_id is None or record.project_id in self.project_ids)
+            self.sees(record.workspace_id, record.project_id)
             and self.project_id in (None, record.project_id)
             and self.task_id in (None, record.task_id)
             and self.actor in (None, record.actor)

@@ -1,4 +1,7 @@
-"""All read models together. Each can be emptied and filled again from the log."""
+"""All read models together. Each can be emptied and filled again from the log.
+
+Importing a module here also registers its `@projector` functions.
+"""
 
 from collections.abc import Callable
 

@@ -10,10 +10,10 @@ from ...domain.principal import PrincipalState
 from ...domain.task.state import TaskState
 from ...domain.values import Status
 from ...projections import entries, filters, log, snapshots, stats, tasks
+from ...projections.listings import WHOLE
 from ...projections.paging import Window
 from ...projections.views import AgentStats, BoardView, Column, DayStats, StatsView, Totals
 from .. import history, lookup
-from ..cache import WHOLE
 from ..handlers import handler
 from ..messages.projects import GetBoard, GetStats
 from ..messages.tasks import BrowseBoard

@@ -5,10 +5,9 @@ from ...domain.task.state import TaskState
 from ...domain.token import TokenState
 from ...domain.values import Scope
 from ...projections import directory, entries, listings, snapshots
-from ...projections.listings import Search
+from ...projections.listings import WHOLE, Search
 from ...projections.views import AgentView, Items, LabelView, Me, Named, Page, PrincipalView, ProjectView, TokenView
 from .. import lookup
-from ..cache import WHOLE
 from ..handlers import handler
 from ..messages.access import GetMe, GetNames, ListAgents, ListPrincipals, ListTokens
 from ..messages.projects import GetProject, ListLabels, ListProjects

@@ -1,6 +1,6 @@
 """Taking a task."""
 
-from ..demand import Opening
+from ..demand import Opening, shortfall_by_name
 from ..errors import ClaimConflict, Conflict, Invalid
 from ..values import ApprovalAction, Outcome, Status, Wait, WorkKind
 from . import readiness, shifts
@@ -56,9 +56,7 @@ def opening_by_name(task: Task, queued: Opening | None, *, from_any_status: bool
         opening = Opening(state.id, state.workspace_id, state.project_id, state.id, demand, state.reserved_for)
     if opening.only_for not in (None, actor.id):
         raise _taken(task, f"is reserved for or offered to {opening.only_for}", state.lease and state.lease.holder)
-    # A human has no profile, and may take any work that it names.
-    exempt = not actor.is_agent and opening.demand.kind in (WorkKind.WORK, WorkKind.REWORK)
-    if not exempt and (shortfall := opening.shortfall(actor)):
+    if shortfall := shortfall_by_name(actor, opening):
         if state.lease:
             raise _taken(task, f"is held by {state.lease.holder}", state.lease.holder)
         raise Conflict(f"You do not qualify for {state.key}: {shortfall}. Claim another.", currentTask=state)

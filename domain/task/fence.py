@@ -2,11 +2,12 @@
 
 from enum import Enum, auto
 
+from ..demand import shortfall_by_name
 from ..errors import Forbidden, LeaseLost, VersionMismatch
 from ..values import WorkKind
 from .aggregate import Task
 from .events import LeaseRenewed, ReworkTaken
-from .readiness import wanted
+from .readiness import demand_for, wanted
 from .state import TaskState
 
 
@@ -68,9 +69,13 @@ def _prospect(task: Task) -> str:
                 "process did, the task cannot be claimed, so stop working on it."
             )
         return f"{lease.holder} holds it under another lease, so it cannot be claimed. Claim another."
-    if not reviews and state.reserved_for not in (None, caller):
-        return f"It is reserved for {state.reserved_for}, so it cannot be claimed. Claim another."
-    if lease or (kind and reviews == (kind is WorkKind.REVIEW)):
+    # A lease that has run out, but is not yet recorded as expired, still hides what the task wants.
+    if kind := lease.kind if lease else kind:
+        demand = demand_for(state, kind)
+        if demand.reserved_for not in (None, caller):
+            return f"It is reserved for {demand.reserved_for}, so it cannot be claimed. Claim another."
+        if shortfall := shortfall_by_name(task.actor, demand):
+            return f"It cannot be claimed by you: {shortfall}. Claim another."
         return "It can be claimed again; do that before you write to it."
     return f"It is {state.status} and cannot be claimed now. Stop working on it and claim another."
 

@@ -31,8 +31,12 @@ def reclaim(task: Task, holder_owner: str | None) -> str | None:
     return ask_to_end(task, lease, Outcome.RECLAIMED, None)
 
 
+def is_giving_back_gated(task: Task) -> bool:
+    return task.state.status is Status.IN_PROGRESS and (Status.IN_PROGRESS, Status.TODO) in task.policy.gates
+
+
 def ask_to_end(task: Task, lease: Lease, outcome: Outcome, message: str | None) -> str | None:
-    if task.state.status is Status.IN_PROGRESS and (Status.IN_PROGRESS, Status.TODO) in task.policy.gates:
+    if is_giving_back_gated(task):
         return shifts.request(task, ApprovalAction.TRANSITION, Status.TODO, message, ending=outcome)
     end(task, lease, outcome, message or "")
     return None

@@ -22,7 +22,7 @@ def decompose(task: Task) -> str | None:
     if state.status not in (Status.TODO, Status.IN_PROGRESS):
         raise Conflict(f"{state.key} is {state.status}. Move it to todo before you ask for a plan.")
     check_depth(task)
-    if state.status is Status.IN_PROGRESS and (Status.IN_PROGRESS, Status.TODO) in task.policy.gates:
+    if leases.is_giving_back_gated(task):
         return shifts.request(task, ApprovalAction.TRANSITION, Status.TODO, "To be planned.", for_plan=True)
     want_plan(task)
     return moves.move(task, Status.TODO, None) if state.status is Status.IN_PROGRESS else None

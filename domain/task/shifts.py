@@ -111,13 +111,14 @@ def request(
     approval_id: str | None = None,
 ) -> str:
     """Ask a human, unless the same is already asked. Returns the approval's id."""
+    occasion = task.occasion
+    asker = occasion.actor and occasion.actor.id
     if pending := task.state.request_for(action, to):
-        if pending.for_plan or not for_plan:
+        outranked = is_human(pending.requested_by) and not is_human(asker)
+        if pending.for_plan == for_plan or outranked:
             return pending.approval_id
         task.record(RequestClosed(pending.approval_id))
-    occasion = task.occasion
     approval_id = approval_id or occasion.new_id("apr")
-    asker = occasion.actor and occasion.actor.id
     task.record(MoveRequested(Request(approval_id, action, to, message, asker, occasion.now, ending, for_plan)))
     return approval_id
 

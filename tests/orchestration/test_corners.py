@@ -165,6 +165,18 @@ async def test_a_gated_wish_for_a_plan_counts_only_once_it_is_approved(admin, de
     assert [wait["reason"] for wait in (await admin.task(held, include="waitingOn"))["waitingOn"]] == waits
 
 
+async def test_a_gated_wish_for_a_plan_yields_to_its_makers_next_word_and_never_displaces_a_humans(admin):
+    await admin.project(approvalRequired=["in_progress->todo"])
+    agent = await admin.agent()
+    held = await agent.claim(await admin.create())
+    await agent.write(held, "/decompose")
+    await admin.decide((await agent.write(held, "/plans", summary="Small enough", items=[]))["approval"])
+    held = (await agent.claim_next())["task"]
+
+    reclaim = (await admin.write(held, "/reclaim"))["approval"]
+    assert (await agent.write(held, "/decompose"))["approval"] == reclaim
+
+
 async def test_a_lost_lease_says_truly_whether_the_caller_can_claim_again(app, admin):
     await admin.project()
     worker, reviewer = await admin.agent(), await admin.agent(roles=["reviewer"])
@@ -187,6 +199,14 @@ async def test_a_lost_lease_says_truly_whether_the_caller_can_claim_again(app, a
     await admin.write(other, "/reclaim")
     await admin.edit(other, assignee=admin.id)
     assert "cannot be claimed" in await advice(worker, other, other["lease"]["token"])
+
+    planner = await admin.agent(roles=["planner"])
+    large = await worker.claim(await admin.create(assignee=worker.id))
+    await worker.write(large, "/decompose")
+    assert "needs the role planner" in await advice(worker, large, large["lease"]["token"])
+    planning = await planner.claim(large, leaseTtl=300)
+    await app.pass_time(1_000)
+    assert "can be claimed again" in await advice(planner, large, planning["lease"]["token"])
 
 
 async def test_a_stale_version_is_never_ignored(admin):

@@ -2,6 +2,7 @@
 
 import asyncio
 from contextlib import ExitStack, asynccontextmanager
+from functools import partial
 from typing import NamedTuple
 
 import pytest
@@ -34,6 +35,16 @@ def backlog_of(lanes):
 
 def test_jobs_keep_their_order_while_the_writer_keeps_up():
     assert [job.number for job in backlog_of("aaab").take(4)] == [0, 1, 2, 3]
+
+
+async def test_a_flood_of_reads_that_never_wait_lets_another_token_in():
+    taking, served = turns.Turns(), []
+
+    async def read(token):
+        served.append(token)
+
+    await asyncio.gather(*(taking.take(token, partial(read, token)) for token in ["flood"] * 100 + ["other"]))
+    assert served.index("other") == turns.AT_ONCE
 
 
 def test_a_crowd_is_split_into_two_halves_and_a_few_are_not():
@@ -95,7 +106,7 @@ async def queued(app, call):
 
 @pytest.fixture
 def small_queue(monkeypatch):
-    for name, value in (("CROWDED", CROWDED), ("QUEUE_LIMIT", LIMIT), ("BATCH_LIMIT", 4)):
+    for name, value in (("CROWDED", CROWDED), ("BACKLOG_LIMIT", LIMIT), ("BATCH_LIMIT", 4)):
         monkeypatch.setattr(writer, name, value)
 
 

@@ -126,7 +126,7 @@ async def test_an_answer_does_not_wait_for_a_next_batch_that_is_stuck(app, send)
 
 async def test_a_full_queue_gives_503_and_timers_pass(app, admin, send, monkeypatch):
     held = await (await admin.agent()).claim(await admin.create())
-    monkeypatch.setattr(writer, "QUEUE_LIMIT", 2)
+    monkeypatch.setattr(writer, "BACKLOG_LIMIT", 2)
     app.clock.at += 1_000
     jobs = [*(send(CreateTask(title="Task")) for _ in range(3)), app.board.writer.tick()]
 
