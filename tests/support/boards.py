@@ -1,9 +1,10 @@
 """A board in the test's own process, on a real database, with a clock that the test moves."""
 
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from random import Random
+from typing import ClassVar
 
 import httpx
 
@@ -62,11 +63,33 @@ class App:
             await self.board.writer.tick()
 
 
+class _Routes:
+    """The HTTP application, lent to one board after another: making one takes longer than most tests."""
+
+    spare: ClassVar[list] = []
+
+    def __init__(self):
+        self.board, self.asgi = None, create_app(self)
+
+    def __getattr__(self, name):
+        return getattr(self.board, name)
+
+    @classmethod
+    @contextmanager
+    def of(cls, board):
+        routes = cls.spare.pop() if cls.spare else cls()
+        routes.board = board
+        try:
+            yield routes.asgi
+        finally:
+            cls.spare.append(routes)
+
+
 @asynccontextmanager
 async def open_app(place, clock=None, seed=None, **options):
     clock = clock or ManualClock()
     options = Options(**{"background": False, **options})
     async with place.site().store() as store, Board.open(store, options, clock, Random(seed)) as board:
-        transport = httpx.ASGITransport(create_app(board))
-        async with httpx.AsyncClient(transport=transport, base_url="http://board") as http:
-            yield App(board, clock, http)
+        with _Routes.of(board) as asgi:
+            async with httpx.AsyncClient(transport=httpx.ASGITransport(asgi), base_url="http://board") as http:
+                yield App(board, clock, http)
