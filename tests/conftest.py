@@ -18,6 +18,11 @@ def pytest_configure():
     logs.configure("warning")
 
 
+def pytest_xdist_auto_num_workers():
+    """One more than there are cores, as many tests wait for a timer or a process."""
+    return os.cpu_count() + 1
+
+
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_makereport():
     report = yield
