@@ -29,8 +29,10 @@ def with_request_log(app: ASGIApp) -> ASGIApp:
         async def send_with_id(message: Message) -> None:
             if message["type"] == "http.response.start":
                 message["headers"] = [*message.get("headers", ()), (b"x-request-id", request_id)]
-                if message["status"] >= 400 or logs_all:
-                    _log_answer(scope, message["status"], started)
+                # A 503 is routine too: they come in floods, and an outage is logged where it is found.
+                is_routine = message["status"] < 400 or message["status"] == 503
+                if logs_all or not is_routine:
+                    _log_answer(logging.DEBUG if is_routine else logging.INFO, scope, message["status"], started)
             await send(message)
 
         return await app(scope, receive, send_with_id)
@@ -38,10 +40,10 @@ def with_request_log(app: ASGIApp) -> ASGIApp:
     return logged
 
 
-def _log_answer(scope: Any, status: int, started: float) -> None:
+def _log_answer(level: int, scope: Any, status: int, started: float) -> None:
     # The route's pattern and not the URL, which holds whatever the caller put there.
-    # Nor is a 503 worth a line each: they come in floods, and an outage is logged where it is found.
-    (_log.debug if status < 400 or status == 503 else _log.info)(
+    _log.log(
+        level,
         "request",
         method=scope.get("method"),
         route=scope.get("path_template"),
