@@ -51,8 +51,7 @@ async def add(session: Session, project_ids: tuple[str, ...], expires_at: str | 
     """
     client, new_agent = session.client, message(CreatePrincipal, kind=PrincipalKind.AGENT, **profile)
     # The token's options are checked first, so that a mistake in them does not use up the agent's name.
-    project_ids = project_ids or tuple((await client.send(GetMe())).project_ids or ())
-    reach = {"project_ids": project_ids, "expires_at": expires_at}
+    reach = {"project_ids": project_ids or (await client.send(GetMe())).project_ids or (), "expires_at": expires_at}
     new_token = message(CreateToken, principal_id=new_agent.name, scopes=agent_setup.SCOPES, **reach)
     for project in project_ids:
         await client.send(message(GetProject, id=project))
