@@ -13,7 +13,7 @@ from . import assets, endpoint, live
 from .pages import actions, agents, boards, editing, inbox, login, projects, stats, task
 
 _ASSETS = "/ui/static/{edition:str}/{name:str}"
-_PAGES: list[tuple[str, str, endpoint.View]] = [
+PAGES: list[tuple[str, str, endpoint.View]] = [
     ("GET", "/", boards.board),
     ("GET", "/list", boards.table),
     ("GET", "/tasks/new", editing.new),
@@ -54,7 +54,7 @@ def web_routes(board: Board) -> list[ControllerRouterHandler]:
     logins = Logins(board.store, board.writer.chore, board.authenticator, board.clock)
 
     # For every method, as any other would be told 405 about an address that does not exist.
-    @HTTPRouteHandler(_around({_ASSETS, *(path for _, path, _ in _PAGES)}), http_method=list(HttpMethod))
+    @HTTPRouteHandler(_around({_ASSETS, *(path for _, path, _ in PAGES)}), http_method=list(HttpMethod))
     async def no_page() -> ASGIApp:
         return partial(endpoint.no_page, board, logins)
 
@@ -62,5 +62,5 @@ def web_routes(board: Board) -> list[ControllerRouterHandler]:
         no_page,
         route("GET", _ASSETS, assets.serve),
         *(route(method, "/ui/login", partial(login.handle, board, logins)) for method in ("GET", "POST")),
-        *(route(method, path, partial(endpoint.handle, board, logins, view)) for method, path, view in _PAGES),
+        *(route(method, path, partial(endpoint.handle, board, logins, view)) for method, path, view in PAGES),
     ]
