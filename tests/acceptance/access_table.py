@@ -3,6 +3,9 @@
 `$name` stands for a thing of the scene. A row that names none is about the caller's whole workspace.
 """
 
+import json
+import re
+
 from callboard.domain.values import Scope
 
 READ, WRITE, CLAIM, APPROVE = {"tasks:read"}, {"tasks:write"}, {"tasks:claim"}, {"tasks:approve"}
@@ -11,8 +14,8 @@ EVERY_SCOPE = {scope.value for scope in Scope}
 
 OPEN = {"GET /healthz", "GET /readyz", "GET /v1/openapi.json"}
 
-_LINK = {"kind": "pr", "ref": "1"}
-_ARTIFACT = {"name": "a", "mediaType": "text/plain", "content": {"text": "a"}}
+LINK = {"kind": "pr", "ref": "1"}
+ARTIFACT = {"name": "a", "mediaType": "text/plain", "content": {"text": "a"}}
 _PLAN = {"summary": "Split it", "items": [{"title": "Part"}]}
 _LISTS = ["comments", "artifacts", "links", "dependencies", "approvals", "reviews", "attempts", "plans", "history"]
 
@@ -20,11 +23,11 @@ ROUTES = [
     ("GET /me", ANY, {}),
     ("GET /names", READ, {}),
     ("GET /projects", READ, {}),
-    ("POST /projects", PROJECTS, {"key": "NEW", "name": "New"}),
+    ("POST /projects", PROJECTS, {"key": "$fresh", "name": "New"}),
     ("GET /projects/$project", READ, {}),
     ("PATCH /projects/$project", PROJECTS, {"name": "New"}),
     *((f"GET /projects/$project/{name}", READ, {}) for name in ("labels", "board", "stats", "export")),
-    ("POST /projects/$project/labels", WRITE, {"name": "new"}),
+    ("POST /projects/$project/labels", WRITE, {"name": "$fresh"}),
     ("POST /projects/$project/import", PROJECTS, {"tasks": []}),
     *((f"GET /{name}", READ, {}) for name in ("tasks", "approvals", "inbox", "queue", "agents", "events")),
     *((f"GET /{name}", READ, {"project": "$project"}) for name in ("tasks", "approvals", "inbox", "queue", "events")),
@@ -34,34 +37,34 @@ ROUTES = [
     ("POST /tasks", WRITE, {"title": "New", "projectId": "$project"}),
     ("POST /tasks", WRITE, {"title": "New", "parentId": "$task"}),
     ("POST /tasks/batch", WRITE, {"projectId": "$project", "tasks": [{"title": "New"}]}),
-    ("PATCH /tasks/batch", WRITE, {"tasks": [{"id": "$task", "expectedVersion": 1}], "priority": 1}),
+    ("PATCH /tasks/batch", WRITE, {"tasks": [{"id": "$task", "expectedVersion": "$task_version"}], "priority": 1}),
     ("GET /tasks/$task", READ, {}),
     ("GET /tasks/$task", READ, {"at": "2099-01-01"}),
-    ("PATCH /tasks/$task", WRITE, {"title": "New", "version": 1}),
-    ("POST /tasks/$task/transition", WRITE, {"to": "blocked", "version": 1}),
+    ("PATCH /tasks/$task", WRITE, {"title": "$fresh", "version": "$task_version"}),
+    ("POST /tasks/$task/transition", WRITE, {"to": "blocked", "version": "$task_version"}),
     ("POST /tasks/claim-next", CLAIM, {}),
     ("POST /tasks/claim-next", CLAIM, {"projectId": "$project"}),
     ("POST /tasks/$task/claim", CLAIM, {}),
     ("POST /tasks/$held/release", CLAIM, {"leaseToken": "$lease"}),
     ("POST /tasks/$held/lease/renew", CLAIM, {"leaseToken": "$lease"}),
-    ("POST /tasks/$held/reclaim", CLAIM | PROJECTS, {"version": 2}),
+    ("POST /tasks/$held/reclaim", CLAIM | PROJECTS, {"version": "$held_version"}),
     *((f"GET /tasks/$finished/{name}", READ, {}) for name in _LISTS),
     ("POST /tasks/$task/comments", WRITE, {"body": "Hello"}),
-    ("POST /tasks/$task/artifacts", WRITE, _ARTIFACT),
-    ("POST /tasks/$task/links", WRITE, _LINK),
-    ("DELETE /tasks/$finished/links", WRITE, _LINK),
+    ("POST /tasks/$task/artifacts", WRITE, ARTIFACT),
+    ("POST /tasks/$task/links", WRITE, LINK),
+    ("DELETE /tasks/$finished/links", WRITE, LINK),
     ("POST /tasks/$task/dependencies", WRITE, {"dependsOnId": "$held"}),
     ("DELETE /tasks/$finished/dependencies", WRITE, {"dependsOnId": "$done"}),
     ("POST /tasks/$task/labels", WRITE, {"labelId": "bug"}),
     ("DELETE /tasks/$finished/labels", WRITE, {"labelId": "bug"}),
     ("POST /tasks/$finished/reviews", APPROVE | WRITE, {"action": "approve", "version": "$version"}),
-    ("POST /tasks/$task/decompose", WRITE, {"version": 1}),
-    ("POST /tasks/$task/plans", WRITE, {**_PLAN, "version": 1}),
+    ("POST /tasks/$task/decompose", WRITE, {"version": "$task_version"}),
+    ("POST /tasks/$task/plans", WRITE, {**_PLAN, "version": "$task_version"}),
     ("GET /approvals/$approval", READ, {}),
     ("POST /approvals/$approval/decide", APPROVE, {"decision": "approved", "version": "$version"}),
     ("GET /principals", TOKENS, {}),
-    ("POST /principals", TOKENS, {"kind": "human", "name": "New"}),
-    ("PATCH /principals/$principal", TOKENS, {"name": "New"}),
+    ("POST /principals", TOKENS, {"kind": "human", "name": "$fresh"}),
+    ("PATCH /principals/$principal", TOKENS, {"name": "$fresh"}),
     ("POST /principals/$principal/disable", TOKENS, {}),
     ("GET /tokens", TOKENS, {}),
     ("POST /tokens", TOKENS, {"principalId": "$principal", "scopes": ["tasks:read"]}),
@@ -79,19 +82,32 @@ TOOLS = [
     ("board_list", READ, {"projectId": "$project"}),
     ("board_get", READ, {"id": "$task", "events": {}}),
     ("board_create", WRITE, {"title": "New", "projectId": "$project"}),
-    ("board_update", WRITE, {"id": "$task", "title": "New", "expectedVersion": 1}),
+    ("board_update", WRITE, {"id": "$task", "title": "$fresh", "expectedVersion": "$task_version"}),
     ("board_claim", CLAIM, {"next": True}),
     ("board_claim", CLAIM, {"id": "$task"}),
     ("board_release", CLAIM, {"id": "$held", "leaseToken": "$lease"}),
-    ("board_transition", WRITE, {"id": "$task", "to": "blocked", "expectedVersion": 1}),
+    ("board_transition", WRITE, {"id": "$task", "to": "blocked", "expectedVersion": "$task_version"}),
     ("board_comment", WRITE, {"id": "$task", "body": "Hello"}),
-    ("board_artifact", WRITE, {"id": "$task", **_ARTIFACT}),
-    ("board_link", WRITE, {"id": "$task", **_LINK}),
-    ("board_unlink", WRITE, {"id": "$finished", **_LINK}),
+    ("board_artifact", WRITE, {"id": "$task", **ARTIFACT}),
+    ("board_link", WRITE, {"id": "$task", **LINK}),
+    ("board_unlink", WRITE, {"id": "$finished", **LINK}),
     ("board_depend", WRITE, {"id": "$task", "dependsOnId": "$held"}),
-    ("board_plan", WRITE, {"id": "$task", **_PLAN, "expectedVersion": 1}),
+    ("board_plan", WRITE, {"id": "$task", **_PLAN, "expectedVersion": "$task_version"}),
     ("board_review", APPROVE | WRITE, {"id": "$finished", "action": "approve", "expectedVersion": "$version"}),
 ]
+
+
+def operation(route):
+    method, path = route.split()
+    return method, "/v1" + re.sub(r"\$\w+", "{id}", path)
+
+
+def filled(fields, things):
+    return json.loads(re.sub(r'"\$(\w+)"', lambda found: json.dumps(things[found[1]]), json.dumps(fields)))
+
+
+def named(*row):
+    return set(re.findall(r"\$(\w+)", str(row)))
 
 
 async def scene(admin):
@@ -100,15 +116,18 @@ async def scene(admin):
     agent = await admin.agent(roles=["worker", "planner"])
     task, held, done = await admin.create(), await admin.claim(await admin.create()), await admin.create()
     await admin.decide((await admin.move(done, "done"))["approval"])
-    finished = await admin.create(labels=["bug"], links=[_LINK], dependsOn=[done["id"]], assignee=agent.id)
+    finished = await admin.create(labels=["bug"], links=[LINK], dependsOn=[done["id"]], assignee=agent.id)
     finished = await agent.claim(finished)
     await agent.write(finished, "/comments", body="Hello")
-    await agent.write(finished, "/artifacts", **_ARTIFACT)
+    await agent.write(finished, "/artifacts", **ARTIFACT)
     asked = await agent.move(finished, "done")
     things = {"project": project, "task": task, "held": held, "done": done, "finished": finished}
     return {name: thing["id"] for name, thing in things.items()} | {
         "approval": asked["approval"]["id"],
         "version": asked["task"]["version"],
+        "task_version": task["version"],
+        "held_version": held["version"],
+        "fresh": "NEW",
         "lease": held["lease"]["token"],
         "principal": agent.id,
         "token": agent.token_id,

@@ -1,7 +1,6 @@
 """Every route and tool against a missing scope, another project and another workspace."""
 
 import json
-import re
 from string import Template
 
 import jsonschema
@@ -12,7 +11,7 @@ from callboard.application.call import Call
 from callboard.application.messages.access import FoundWorkspace
 from callboard.interfaces import routes
 from callboard.interfaces.mcp import tools
-from tests.acceptance.access_table import AUDIT, EVERY_SCOPE, OPEN, ROUTES, TOOLS, scene
+from tests.acceptance.access_table import AUDIT, EVERY_SCOPE, OPEN, ROUTES, TOOLS, filled, named, operation, scene
 from tests.support import mcp
 from tests.support.api import Api
 from tests.support.boards import open_app
@@ -26,19 +25,6 @@ async def app(new_place):
     async with open_app(new_place()) as running:
         running.document = (await running.http.get("/v1/openapi.json")).json()
         yield running
-
-
-def operation(route):
-    method, path = route.split()
-    return method, "/v1" + re.sub(r"\$\w+", "{id}", path)
-
-
-def filled(fields, things):
-    return json.loads(re.sub(r'"\$(\w+)"', lambda found: json.dumps(things[found[1]]), json.dumps(fields)))
-
-
-def named(*row):
-    return set(re.findall(r"\$(\w+)", str(row)))
 
 
 def leaked(text, things, names):

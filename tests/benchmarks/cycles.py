@@ -13,6 +13,7 @@ from tests.support.servers import Server
 AGENTS = 64
 MODERN = "2026-07-28"
 GENERATIONS = {"handshake": "2025-11-25", MODERN: MODERN}
+_READS = ("board_me", "board_list", "board_get")
 _META = {"io.modelcontextprotocol/protocolVersion": MODERN, "io.modelcontextprotocol/clientCapabilities": {}}
 
 
@@ -22,8 +23,9 @@ async def rest_cycle(agent):
     await agent.post(f"/tasks/{task['id']}/transition", to="done", leaseToken=task["lease"]["token"])
 
 
-async def tool(version, agent, name="empty", **arguments):
-    params = {"name": name, "arguments": {**arguments, "idempotencyKey": os.urandom(16).hex()}}
+async def tool(version, agent, name="empty", /, **arguments):
+    key = {} if name in _READS else {"idempotencyKey": os.urandom(16).hex()}
+    params = {"name": name, "arguments": arguments | key}
     headers = f"accept: application/json, text/event-stream\r\nmcp-protocol-version: {version}\r\n"
     if version == MODERN:
         params["_meta"] = _META

@@ -34,12 +34,13 @@ class Connection(asyncio.Protocol):
 
     def send(self, method, path, body=None, headers=""):
         """Every write has an idempotency key."""
-        content = b"" if body is None else msgspec.json.encode(body)
-        if body is not None:
-            headers += (
-                f"content-type: application/json\r\ncontent-length: {len(content)}\r\n"
-                f"idempotency-key: {os.urandom(16).hex()}\r\n"
-            )
+        if body is None:
+            return self.send_bytes(method, path, b"", headers)
+        headers += f"content-type: application/json\r\nidempotency-key: {os.urandom(16).hex()}\r\n"
+        return self.send_bytes(method, path, msgspec.json.encode(body), headers)
+
+    def send_bytes(self, method, path, content, headers=""):
+        headers += f"content-length: {len(content)}\r\n"
         self.answer = asyncio.get_running_loop().create_future()
         self.transport.write(f"{method} {path} HTTP/1.1\r\n{self.head}{headers}\r\n".encode() + content)
         return self.answer
