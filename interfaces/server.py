@@ -16,11 +16,10 @@ import uvloop
 
 from ..application.board import Board
 from ..domain.errors import Unavailable
-from .http.app import create_app
 from .http.metrics import metrics_route
 from .http.packets import WholeAnswers
 from .mcp.endpoint import mcp_endpoint
-from .web.app import web_routes
+from .web.app import with_web
 from .wiring import Site
 from .workers import Assignment, Workers
 
@@ -78,7 +77,7 @@ async def _node(site: Site) -> AsyncGenerator[tuple[Board, _Server]]:
     async with site.serving() as (board, render_metrics), mcp_endpoint(board) as mcp:
         metrics = metrics_route(site.settings.metrics_token, render_metrics)
         config = uvicorn.Config(
-            create_app(board, mcp, metrics, *web_routes(board)),
+            with_web(board, mcp, metrics),
             http=WholeAnswers,
             ws="none",
             lifespan="off",

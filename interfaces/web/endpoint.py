@@ -36,7 +36,7 @@ async def handle(board: Board, logins: Logins, view: View, scope: Scope, receive
 async def no_page(board: Board, logins: Logins, scope: Scope, receive: Receive, send: Send) -> None:
     """A browser gets the error page, with or without a login. A program gets REST's refusal."""
     browser, visit = Browser(scope, receive, dict(scope["headers"])), None
-    if not browser.wants_page or scope["path"].split("/")[1] in _FOR_PROGRAMS:
+    if not browser.wants_page or scope["path"].lstrip("/").partition("/")[0] in _FOR_PROGRAMS:
         raise NotFoundException
     refusal: Refusal = NotFound("There is no page at this address.")
     try:

@@ -12,8 +12,7 @@ from playwright.async_api import async_playwright, expect
 
 from callboard.application.call import Call
 from callboard.application.messages.access import FoundWorkspace
-from callboard.interfaces.http.app import create_app
-from callboard.interfaces.web.app import web_routes
+from callboard.interfaces.web.app import with_web
 from tests.support.api import Api
 from tests.support.boards import Place
 from tests.support.servers import Server
@@ -106,7 +105,7 @@ class Visitor:
 @pytest.fixture
 async def timed(app, admin):
     """The admin, logged in to the in-process board, whose clock the test moves."""
-    transport = httpx.ASGITransport(create_app(app.board, *web_routes(app.board)))
+    transport = httpx.ASGITransport(with_web(app.board))
     async with httpx.AsyncClient(transport=transport, base_url="http://board") as http:
         made = Visitor(http)
         await made.log_in(admin.secret)

@@ -183,4 +183,5 @@ async def test_an_unknown_route_of_rest_or_mcp_and_any_program_get_json(live, vi
     for method, path, headers in asked:
         answer = await person.http.request(method, path, headers=headers)
         assert (answer.status_code, answer.json()["error"]["code"]) == (404, "not_found"), (method, path)
+    assert (await person.http.delete("/list", headers=BROWSER)).status_code == 405
     assert "error" in (await person.get("/mcp", headers=BROWSER)).json()
