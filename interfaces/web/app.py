@@ -27,6 +27,7 @@ PAGES: list[tuple[str, str, endpoint.View]] = [
     ("GET", "/stats", stats.show),
     ("GET", "/settings", projects.settings),
     ("POST", "/settings", projects.save),
+    ("GET", "/projects", projects.show),
     ("GET", "/projects/new", projects.new),
     ("POST", "/projects/new", projects.create),
     ("POST", "/ui/bulk", actions.bulk),

@@ -18,6 +18,8 @@ from .responses import Reply
 from .visit import Visit
 from .wording import Names
 
+_OFFERED_PEOPLE = 50
+
 _TEMPLATES = Environment(
     loader=PackageLoader(__name__.rpartition(".")[0]),
     autoescape=True,
@@ -57,15 +59,18 @@ async def page(visit: Visit, template: str, status: int = 200, /, **context: Any
         return allowed_from(source, human=not actor.is_agent) if Scope.WRITE in actor.scopes else ()
 
     people = (await visit.ask(GetNames)).items
-    names, projects = Names(people), await visit.projects()
+    names, projects, only = Names(people), await visit.projects(), await visit.only_project()
     frame = {
         "actor": actor,
         "may": {scope.name.lower(): scope in actor.scopes for scope in Scope},
         "moves": moves,
-        "projects": projects,
-        "project": projects[0] if len(projects) == 1 else None,
+        "projects": projects.items,
+        "more_projects": projects.next_cursor is not None,
+        "only_project": only,
+        "project": only,
         "waiting": await visit.ask(CountInbox),
-        "people": [each for each in people if not each.disabled],
+        "people": [each for each in people[:_OFFERED_PEOPLE] if not each.disabled],
+        "more_people": len(people) > _OFFERED_PEOPLE,
         "name": names,
         "tasks": visit.tasks,
         "query": visit.browser.query,

@@ -1,6 +1,6 @@
 """The board's values as a person reads them."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from datetime import date
 
 from ...domain import instants
@@ -55,20 +55,17 @@ _NAMED_WAITS = 2
 class Names:
     """Principals' names by id. It notes those that it lacks."""
 
-    def __init__(self, known: Iterable[Named]) -> None:
-        self._names: dict[str, str] = {}
-        self._places: dict[str, int] = {}
+    def __init__(self, first: Sequence[Named]) -> None:
+        self._names = {each.id: each.name for each in first}
+        self._places = {each.id: place for place, each in enumerate(first)}
         self.unknown: set[str] = set()
-        self.learn(known)
 
-    def learn(self, known: Iterable[Named]) -> None:
-        for each in known:
-            self._names[each.id] = each.name
-            self._places.setdefault(each.id, len(self._places))
+    def learn(self, more: Iterable[Named]) -> None:
+        self._names |= {each.id: each.name for each in more}
 
     def place(self, id: str) -> int:
-        """Neighbours in this order get different colours."""
-        return self._places.get(id, 0)
+        """Neighbours in this order get different colours. Beyond the first, the id decides, so all pages agree."""
+        return self._places[id] if id in self._places else sum(id.encode())
 
     def __call__(self, id: str | None) -> str:
         if id and id not in self._names:

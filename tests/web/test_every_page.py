@@ -10,7 +10,7 @@ pytestmark = pytest.mark.asyncio(loop_scope="session")
 
 HOSTILE = "</textarea></title>\"'><img src=x onerror=alert(1)><script>alert(2)</script>{{ 7*7 }}{0}"
 FULL = ["/", "/list", "/inbox", "/inbox?task=PAY-17", "/tasks/PAY-5", "/tasks/PAY-5/edit", "/agents", "/stats"]
-FULL += ["/settings", "/agents/new"]
+FULL += ["/settings", "/agents/new", "/projects"]
 
 
 async def test_hostile_text_stays_text(page, api):
@@ -29,7 +29,7 @@ async def test_hostile_text_stays_text(page, api):
     await api.create(HOSTILE, dependsOn=[task["id"]])
 
     planted = "main img, body script, [onerror], a[href^=javascript]"
-    for path in ("/list", "/inbox", "/tasks/API-1", "/tasks/API-1/edit", "/agents", "/settings", "/"):
+    for path in ("/list", "/inbox", "/tasks/API-1", "/tasks/API-1/edit", "/agents", "/settings", "/projects", "/"):
         await page.goto(path)
         await expect(page.locator("main")).to_contain_text(HOSTILE)
         assert await page.locator(planted).count() == 0, path

@@ -37,7 +37,8 @@ async def create(visit: Visit) -> Reply:
         # Checked first, so that no agent is left without a token.
         for scope in agent_setup.SCOPES:
             visit.actor.require(scope)
-        only = await visit.project(form["projectId"]) if form.get("projectId") else None
+        key = form.get("projectId", "").strip()
+        only = await visit.project(key) if key else None
         profile = {
             "kind": "agent",
             "roles": browser.all("roles"),

@@ -16,7 +16,6 @@ CARDS = 20
 MOST_CARDS = 200
 ROWS = 100
 _FILTERS = ("q", "assignee", "label", "priority")
-_LABELLED_PROJECTS = 20
 _LABELS = 200
 
 
@@ -26,7 +25,7 @@ def _filters(visit: Visit, *more: str) -> dict[str, str]:
 
 async def _labels(visit: Visit, project: ProjectView | None) -> list[str]:
     names: set[str] = set()
-    for each in [project] if project else (await visit.projects())[:_LABELLED_PROJECTS]:
+    for each in [project] if project else (await visit.projects()).items:
         names |= {label.name for label in (await visit.ask(ListLabels, id=each.id, limit=_LABELS)).items}
     return sorted(names)
 

@@ -3,8 +3,9 @@
 import secrets
 from typing import Any
 
+from ....application.messages.access import GetNames
 from ....application.messages.tasks import CreateTask, GetTask, UpdateTask
-from ....domain.errors import Refusal, Unavailable, VersionMismatch
+from ....domain.errors import Invalid, NotFound, Refusal, Unavailable, VersionMismatch
 from ....domain.ids import digest
 from ....projections.views import TaskView
 from .. import fields, refusals, responses
@@ -13,6 +14,7 @@ from ..responses import Reply
 from ..visit import Visit
 
 _ONLY_NEW = ("projectId", "dependsOn")
+_PRINCIPALS = ("assignee", "accountable")
 _TRIES = 3
 
 
@@ -22,7 +24,13 @@ async def _form(visit: Visit, values: Texts, refusal: Refusal | None, **context:
 
 
 async def _new_form(visit: Visit, values: Texts, refusal: Refusal | None = None, key: str | None = None) -> Reply:
-    project = await visit.project(values["projectId"])
+    try:
+        project = await visit.project(values["projectId"].strip())
+    except (NotFound, Invalid):
+        # A mistyped key must not cost the rest of the form.
+        if not refusal:
+            raise
+        project = None
     return await _form(visit, values, refusal, project=project, task=None, key=key or secrets.token_urlsafe())
 
 
@@ -56,7 +64,10 @@ async def _current(visit: Visit) -> tuple[TaskView, Texts]:
 async def _edit_form(
     visit: Visit, task: TaskView, current: Texts, edits: Texts, theirs: Texts, refusal: Refusal | None = None
 ) -> Reply:
-    seen = {name: digest(text) for name, text in current.items()}
+    # Where principals are typed and not chosen, the form sends back the name, which is no edit either.
+    named = await visit.ask(GetNames, ids=[current[name] for name in _PRINCIPALS if current[name]])
+    shown = [(name, each.name) for each in named.items for name in _PRINCIPALS if current[name] == each.id]
+    seen = [(name, digest(text)) for name, text in (*shown, *current.items())]
     project = await visit.project(task.project_id)
     return await _form(visit, current | edits, refusal, project=project, task=task, seen=seen, theirs=theirs)
 
@@ -71,12 +82,12 @@ async def save(visit: Visit) -> Reply:
 
     So an agent's reports of progress, which raise the version and touch none of these fields, spoil no edit.
     """
-    form, tries = visit.browser.form, 0
+    browser, tries = visit.browser, 0
 
     def differing(texts: Texts) -> Texts:
-        return {name: text for name, text in texts.items() if digest(text) != form.get(f"seen.{name}")}
+        return {name: text for name, text in texts.items() if digest(text) not in browser.all(f"seen.{name}")}
 
-    edits = differing(fields.typed(form))
+    edits = differing(fields.typed(browser.form))
     while True:
         task, current = await _current(visit)
         theirs, tries = differing(current), tries + 1

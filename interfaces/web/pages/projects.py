@@ -1,11 +1,11 @@
-"""A project's settings, and adding a project."""
+"""The list of projects, a project's settings, and adding a project."""
 
 import math
 from typing import Any
 
 import msgspec
 
-from ....application.messages.projects import CreateProject, UpdateProject
+from ....application.messages.projects import CreateProject, ListProjects, UpdateProject
 from ....domain.errors import Invalid, Refusal
 from ....domain.policy import policy_of
 from ....domain.values import Settings
@@ -17,6 +17,7 @@ from ..responses import Reply
 from ..visit import Visit
 from . import actions
 
+_PAGE = 50
 _MINUTE = 60_000
 _USUAL_GATES = {
     "in_review->done": "Finishing a task",
@@ -27,7 +28,12 @@ _USUAL_GATES = {
 
 async def one(visit: Visit) -> ProjectView | None:
     """For pages that cannot show all projects at once."""
-    return await visit.project() or next(iter(await visit.projects()), None)
+    return await visit.project() or next(iter((await visit.projects()).items), None)
+
+
+async def show(visit: Visit) -> Reply:
+    listed = await visit.ask(ListProjects, limit=_PAGE, cursor=visit.browser.query.get("cursor"))
+    return await rendering.page(visit, "projects.html", listed=listed)
 
 
 async def settings(visit: Visit) -> Reply:

@@ -56,11 +56,14 @@ document.addEventListener("click", (event) => {
 });
 
 let typing;
-document.addEventListener("input", ({ target: { form } }) => {
-  if (!form?.matches("[data-filter]")) return;
+function filterSoon({ type, target }) {
+  // Half a name is nobody's, so a name counts only once it is picked or its field is left.
+  if (!target.form?.matches("[data-filter]") || type !== (target.list ? "change" : "input")) return;
   clearTimeout(typing);
-  typing = setTimeout(filter, 120, form);
-});
+  typing = setTimeout(filter, 120, target.form);
+}
+document.addEventListener("input", filterSoon);
+document.addEventListener("change", filterSoon);
 
 document.addEventListener("click", async ({ target }) => {
   for (const menu of document.querySelectorAll("details.menu[open]")) menu.open = menu.contains(target);
