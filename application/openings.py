@@ -5,7 +5,9 @@ from ..domain.demand import Opening, Wish
 from ..domain.task import claims
 from ..domain.task.aggregate import Task
 from ..domain.values import ROLE_FOR, Role
-from ..projections import entries, tool_sets
+from ..projections import entries, listings, tool_sets
+from ..projections.listings import Search
+from .listing_edits import Rows
 from .work import UnitOfWork
 
 _LOOK_AHEAD = 32
@@ -16,7 +18,7 @@ Found = tuple[str, Opening]
 
 async def best(work: UnitOfWork, wish: Wish, full_load: int | None) -> Opening | None:
     """`full_load` is the caller's load if it is at its cap."""
-    found = await _first(work, entries.offered(work.actor.id), None, wish, full_load)
+    found = await _first(work, [entries.offered(work.actor.id)], None, wish, full_load)
     if found is None and full_load is None:
         found = await _best_open(work, wish)
     return found and found[1]
@@ -34,22 +36,36 @@ async def _usable_tool_sets(work: UnitOfWork) -> list[str]:
 async def _best_open(work: UnitOfWork, wish: Wish) -> Found | None:
     actor, first = work.actor, None
     projects = (wish.project_id,) if wish.project_id or actor.project_ids is None else actor.project_ids
-    label, usable = min(wish.labels, default=""), await _usable_tool_sets(work)
+    labels, usable = sorted(wish.labels) or [""], await _usable_tool_sets(work)
     for kind in wish.kinds:
         if ROLE_FOR[kind] in actor.roles:
             for tools in usable if ROLE_FOR[kind] is Role.WORKER else ("",):
+                names = [entries.open_to(actor.workspace_id, kind, tools, label) for label in labels]
                 for project in projects:
-                    found = await _first(work, entries.open_to(actor.workspace_id, kind, tools, label), project, wish)
+                    found = await _first(work, names, project, wish)
                     if found and (first is None or found[0] < first[0]):
                         first = found
     return first
 
 
+async def _candidates(work: UnitOfWork, names: list[str], project: str | None, limit: int) -> Rows:
+    """The start of a list that has whatever is in all of these listings."""
+    if len(names) == 1:
+        return await work.rows(names[0], limit, project)
+    for name in names:
+        if len(rows := await work.rows(name, _LOOK_AHEAD, project)) < _LOOK_AHEAD:
+            return rows
+    # The database passes over an entry that lacks a label far sooner than its aggregate is loaded.
+    db, (first, *others) = await work.batch.reader(), ([name] for name in names)
+    search = Search(first, None if project is None else [project], list(others))
+    return await listings.positions(db, await listings.shortest_first(db, search), limit)
+
+
 async def _first(
-    work: UnitOfWork, listing: str, project: str | None, wish: Wish, full_load: int | None = None
+    work: UnitOfWork, names: list[str], project: str | None, wish: Wish, full_load: int | None = None
 ) -> Found | None:
     seen, limit = 0, _LOOK_AHEAD
-    while rows := (await work.rows(listing, limit, project))[seen:]:
+    while rows := (await _candidates(work, names, project, limit))[seen:]:
         for at, (position, id) in enumerate(rows):
             if not work.has(id):
                 await work.load([id for _, id in rows[at:]])

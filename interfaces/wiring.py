@@ -18,6 +18,10 @@ from ..infrastructure.courier import HttpCourier
 from ..infrastructure.settings import ServerSettings
 
 
+def is_board_file(path: Path) -> bool:
+    return settings.is_ours(path.resolve())
+
+
 class Site:
     """Where a board is kept, and the settings that it runs with."""
 
@@ -30,8 +34,7 @@ class Site:
         logs.configure(level or self.settings.log_level)
 
     def holds(self, path: Path) -> bool:
-        path = path.resolve()
-        return path.parent == self.folder.resolve() and settings.is_ours(path)
+        return path.resolve().parent == self.folder.resolve() and is_board_file(path)
 
     async def _connect(self, create: bool) -> Store:
         # Each engine is imported only where it is used, which shortens the start.

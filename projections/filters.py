@@ -63,7 +63,7 @@ def _search(wanted: Filter) -> Search:
 
 async def _narrowed(db: Reader, wanted: Filter, limit: int, after: str = "") -> Search:
     """A search that is good for the first `limit` entries after a position."""
-    search = _search(wanted)
+    search = await listings.shortest_first(db, _search(wanted))
     if wanted.due_after or wanted.due_before:
         await _narrow_by_due(db, wanted, search)
     low = _id_at(wanted.created_after) + _LAST if wanted.created_after else ""

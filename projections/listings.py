@@ -5,7 +5,7 @@ which position. Reading the start of a listing is one index seek, whatever the s
 """
 
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from ..domain.ids import ID_LENGTH
@@ -27,6 +27,8 @@ WHOLE = 2**31
 
 _SEEKS = 64
 """Past this many pairs of listing and project, one filtered scan for each listing is cheaper."""
+_LENGTHS = (100, 2_000)
+"""Listings are counted up to each of these in turn. Those that are longer still are taken to be alike."""
 
 
 @dataclass(slots=True)
@@ -150,8 +152,22 @@ async def count(db: Reader, search: Search, limit: int) -> int:
     return (await db.fetch(f"SELECT count(*) FROM ({_merged(search, '', limit, arg)}) e", *arg))[0][0]
 
 
+async def shortest_first(db: Reader, search: Search) -> Search:
+    """The same entries, found by walking another of the search's groups of listings if that is shorter."""
+    groups = [search.listings, *search.also_in]
+    if len(groups) == 1 or not all(groups) or search.among is not None or search.shared_width:
+        return search
+    for enough in _LENGTHS:
+        arg = Arguments()
+        counts = (_merged(Search(group, search.projects), "", enough, arg) for group in groups)
+        (sizes,) = await db.fetch(f"SELECT {', '.join(f'(SELECT count(*) FROM ({sql}) e)' for sql in counts)}", *arg)
+        if (least := min(sizes)) < enough:
+            walked = groups.pop(list(sizes).index(least))
+            return replace(search, listings=walked, also_in=groups)
+    return search
+
+
 async def count_family(db: Reader, prefix: str) -> int:
     """The entries of all listings whose names start alike."""
-    return (await db.fetch("SELECT count(*) FROM listings WHERE listing > $1 AND listing < $2", prefix, prefix + "~"))[
-        0
-    ][0]
+    sql = "SELECT count(*) FROM listings WHERE listing > $1 AND listing < $2"
+    return (await db.fetch(sql, prefix, prefix + "~"))[0][0]

@@ -4,6 +4,7 @@ from collections.abc import AsyncGenerator, Collection, Sequence
 from typing import Any
 
 from msgspec import Raw, Struct
+from msgspec.structs import replace
 
 from ..domain import limits
 from ..domain.actor import Actor, Sight
@@ -111,8 +112,14 @@ class Selection(Sight, frozen=True):
             and (record.topic not in ACCESS_TOPICS or self.sees_access)
         )
 
-    def conditions(self, arg: Arguments) -> list[str]:
-        """`admits` in SQL. Only the narrowest column is left bare, so that both engines use its index."""
+    def by_topic(self) -> list["Selection"]:
+        """The same events in parts that are one seek each, unless a narrower index serves them all."""
+        if self.task_id or self.actor:
+            return [self]
+        return [replace(self, topics=frozenset({topic})) for topic in sorted(self.topics)]
+
+    def where(self, span: str, arg: Arguments) -> str:
+        """`admits` in SQL, within `span`. Only the narrowest column is bare, so that both engines use its index."""
         columns = {
             "task_id": self.task_id,
             "actor": self.actor,
@@ -120,7 +127,7 @@ class Selection(Sight, frozen=True):
             "workspace_id": self.workspace_id,
         }
         given = [(column, value) for column, value in columns.items() if value is not None]
-        found = [f"{given[0][0]} = {arg(given[0][1])}"]
+        found = [span, f"{given[0][0]} = {arg(given[0][1])}"]
         found += [f"{column} || '' = {arg(value)}" for column, value in given[1:]]
         if len(self.topics) == 1 and len(given) == 1:
             found.append(f"topic = {arg(min(self.topics))}")
@@ -132,7 +139,7 @@ class Selection(Sight, frozen=True):
             found.append(f"coalesce(project_id, '') = ANY({arg(['', *self.project_ids])})")
         if not self.sees_access:
             found.append(f"NOT (topic || '' = ANY({arg(list(ACCESS_TOPICS))}))")
-        return found
+        return " AND ".join(found)
 
 
 async def head(db: Reader) -> int:
@@ -177,11 +184,15 @@ async def read(
     byte_limit: int = limits.PAGE_BYTES,
 ) -> tuple[Sequence[Record], str | None]:
     """The next events in order, and a cursor if there are more."""
-    arg = Arguments()
-    conditions = [f"seq > {arg(after)}", *(selection.conditions(arg) if selection else ())]
-    if until is not None:
-        conditions.append(f"seq <= {arg(until)}")
-    return await _records(db, f"{' AND '.join(conditions)} ORDER BY seq", arg, Window(limit, None, byte_limit))
+    arg, window = Arguments(), Window(limit, None, byte_limit)
+    span = f"seq > {arg(after)}" + ("" if until is None else f" AND seq <= {arg(until)}")
+    if selection and len(parts := selection.by_topic()) > 1:
+        count = arg(limit + 1)
+        seeks = [f"SELECT seq FROM log WHERE {part.where(span, arg)} ORDER BY seq LIMIT {count}" for part in parts]
+        merged = " UNION ALL ".join(f"SELECT * FROM ({seek}) p" for seek in seeks)
+        found = [row[0] for row in await db.fetch(f"{merged} ORDER BY 1 LIMIT {count}", *arg)]
+        return await _records(db, "seq = ANY($1) ORDER BY seq", [found], window)
+    return await _records(db, f"{selection.where(span, arg) if selection else span} ORDER BY seq", arg, window)
 
 
 async def of_task(db: Reader, task_id: str, window: Window, newest_first: bool) -> tuple[list[Record], str | None]:
@@ -241,7 +252,7 @@ async def first_touches(db: Reader, project_id: str, since: int, after: int, unt
 
 async def count(db: Reader, after: int, selection: Selection, limit: int) -> int:
     arg = Arguments()
-    conditions = " AND ".join([f"seq > {arg(after)}", *selection.conditions(arg)])
+    conditions = selection.where(f"seq > {arg(after)}", arg)
     sql = f"SELECT count(*) FROM (SELECT 1 FROM log WHERE {conditions} ORDER BY seq LIMIT {arg(limit)}) e"
     return (await db.fetch(sql, *arg))[0][0]
 
@@ -263,5 +274,5 @@ async def position_at(db: Reader, instant: Instant) -> int:
 async def span(db: Reader, selection: Selection) -> list[Row]:
     """`seq` and time of the first and the last of the selected events."""
     arg = Arguments()
-    sql = f"SELECT seq, at FROM log WHERE {' AND '.join(selection.conditions(arg))} ORDER BY seq"
+    sql = f"SELECT seq, at FROM log WHERE {selection.where('seq > 0', arg)} ORDER BY seq"
     return [row for order in ("", " DESC") for row in await db.fetch(f"{sql}{order} LIMIT 1", *arg)]

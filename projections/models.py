@@ -9,7 +9,7 @@ from ..domain.aggregate import State
 from . import checkpoints, listings, records, snapshots, stats, tasks, tool_sets, words
 from .tables import Table, Writes
 
-VERSION = 1
+VERSION = 2
 """Raise this with any change to a read model's tables or rows, an aggregate's state included. A store with
 a lower version is rebuilt at start."""
 

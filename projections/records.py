@@ -3,7 +3,7 @@
 Each is a table of encoded views in the order of their events, with the few columns that rules look up.
 """
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from typing import Any, Generic, TypeVar
 
 import msgspec
@@ -18,6 +18,10 @@ from .tables import Reader, Table, Writes
 from .views import ArtifactView, CommentView, LinkView, Page, PlanView, ReviewView
 
 V = TypeVar("V")
+
+
+def _equal(columns: Iterable[str], first_parameter: int) -> str:
+    return "".join(f" AND {column} = ${at}" for at, column in enumerate(columns, first_parameter))
 
 
 class Records(Generic[V]):
@@ -36,14 +40,12 @@ class Records(Generic[V]):
     def put(self, writes: Writes, task_id: str, position: int, view: V, *columns: Any) -> None:
         writes.upsert(self.table, task_id, position, *columns, msgspec.json.encode(view))
 
-    async def page(self, db: Reader, task_id: str, window: Window, *, newest_first: bool = False) -> Page[V]:
+    async def page(self, db: Reader, task_id: str, window: Window, newest_first: bool = False, **equal: str) -> Page[V]:
         beyond, order, start = window.direction(newest_first)
         rows = await db.fetch(
-            f"SELECT position, {paging.sized('body')} FROM {self.name} WHERE task_id = $1 AND position {beyond} $2 "
-            f"ORDER BY position {order} LIMIT $3",
-            task_id,
-            start,
-            window.limit + 1,
+            f"SELECT position, {paging.sized('body')} FROM {self.name} WHERE task_id = $1{_equal(equal, 4)} "
+            f"AND position {beyond} $2 ORDER BY position {order} LIMIT $3",
+            *(task_id, start, window.limit + 1, *equal.values()),
         )
         large = f"SELECT position, body FROM {self.name} WHERE position = ANY($1) AND task_id = $2"
         rows, cursor = await paging.cut(db, rows, window, large, task_id)
@@ -51,8 +53,7 @@ class Records(Generic[V]):
 
     async def latest(self, db: Reader, task_id: str, limit: int, **equal: str) -> list[V]:
         """The newest records whose columns have these values, newest first."""
-        conditions = "".join(f" AND {column} = ${at}" for at, column in enumerate(equal, 3))
-        sql = f"SELECT body FROM {self.name} WHERE task_id = $1{conditions} ORDER BY position DESC LIMIT $2"
+        sql = f"SELECT body FROM {self.name} WHERE task_id = $1{_equal(equal, 3)} ORDER BY position DESC LIMIT $2"
         return [self._decode(row[0]) for row in await db.fetch(sql, task_id, limit, *equal.values())]
 
     async def of_tasks(self, db: Reader, task_ids: Collection[str]) -> list[V]:
@@ -63,7 +64,15 @@ class Records(Generic[V]):
 COMMENTS = Records(
     "comments", CommentView, ("task_id", "id", "position"), ("task_id", "kind", "position"), id=str, kind=str
 )
-ARTIFACTS = Records("artifacts", ArtifactView, ("task_id", "name", "position"), name=str, version=int)
+ARTIFACTS = Records(
+    "artifacts",
+    ArtifactView,
+    ("task_id", "id", "position"),
+    ("task_id", "name", "position"),
+    id=str,
+    name=str,
+    version=int,
+)
 LINKS = Records("links", LinkView, ("ref", "task_id", "position"), id=str, kind=str, ref=str)
 REVIEWS = Records("reviews", ReviewView)
 PLANS = Records("plans", PlanView)
@@ -111,7 +120,7 @@ def _comment(event: events.CommentAdded, task: State, writes: Writes) -> None:
 @projector
 def _artifact(event: events.ArtifactAdded, task: State, writes: Writes) -> None:
     view = artifact_view(event, task.workspace_id)
-    ARTIFACTS.put(writes, task.id, event.originator_version, view, event.name, event.artifact_version)
+    ARTIFACTS.put(writes, task.id, event.originator_version, view, event.id, event.name, event.artifact_version)
 
 
 @projector

@@ -82,7 +82,7 @@ def count(old: State | None, new: State, writes: Writes) -> None:
 
 async def counts(db: Reader, project_ids: Collection[str]) -> dict[Status, int]:
     found = dict.fromkeys(Status, 0)
-    sql = "SELECT status, tasks FROM status_counts WHERE project_id = ANY($1)"
+    sql = "SELECT status, CAST(sum(tasks) AS BIGINT) FROM status_counts WHERE project_id = ANY($1) GROUP BY status"
     for status, tasks in await db.fetch(sql, list(project_ids)):
         found[Status.TODO if status == entries.READY else Status(status)] += tasks
     return found

@@ -71,9 +71,10 @@ class ListAgents(Paged[Page[AgentView]], kw_only=True):
 
 
 class GetNames(Query[Items[Named]], kw_only=True):
-    """The names of these principals; without `ids`, of the workspace's first 1,000, humans first."""
+    """The names of these principals; without `ids`, of the workspace's first `limit` (at most 1,000), humans first."""
 
     ids: list[Ref] | None = None
+    limit: Count | None = None
 
 
 class CreateToken(Command[MintedToken], kw_only=True):

@@ -19,7 +19,7 @@ from ...projections.views import (
     Page,
     TaskView,
 )
-from .base import Paged, Ref, TaskCommand, TaskRecords, check_texts, not_blank
+from .base import Paged, Query, Ref, TaskCommand, TaskRecords, check_texts, not_blank
 
 
 class AddComment(TaskCommand[CommentResult], kw_only=True):
@@ -108,7 +108,16 @@ class ListComments(TaskRecords[Page[CommentView]], kw_only=True):
 
 
 class ListArtifacts(TaskRecords[Page[ArtifactView]], kw_only=True):
-    """Every version of a task's artifacts, oldest first."""
+    """Every version of a task's artifacts, or of the one with `name`, oldest first."""
+
+    name: Name | None = None
+
+
+class GetArtifact(Query[ArtifactView], kw_only=True):
+    """One version of an artifact of a task."""
+
+    id: Ref
+    artifact_id: Ref
 
 
 class ListLinks(TaskRecords[Page[LinkView]], kw_only=True):

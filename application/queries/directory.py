@@ -33,8 +33,9 @@ async def list_principals(query: ListPrincipals, reading: Reading) -> Page[Princ
 async def get_names(query: GetNames, reading: Reading) -> Items[Named]:
     workspace_id, ids = reading.actor.workspace_id, query.ids
     if ids is None:
-        humans = await reading.ids(entries.humans(workspace_id), _NAMES)
-        ids = humans + await reading.ids(entries.agents(workspace_id), _NAMES - len(humans))
+        limit = min(query.limit or _NAMES, _NAMES)
+        humans = await reading.ids(entries.humans(workspace_id), limit)
+        ids = humans + await reading.ids(entries.agents(workspace_id), limit - len(humans))
     found = await snapshots.states(reading.db, PrincipalState, ids)
     own = [found[id] for id in dict.fromkeys(ids) if id in found and found[id].workspace_id == workspace_id]
     return Items([Named(each.id, each.kind, each.name, each.disabled) for each in own])

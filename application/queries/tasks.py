@@ -4,7 +4,7 @@ import time
 from collections.abc import Collection
 from typing import Any, TypeVar
 
-from ...domain.errors import NotFound, VersionMismatch
+from ...domain.errors import NotFound, VersionMismatch, not_found
 from ...domain.task import fence, readiness
 from ...domain.task.state import TaskState
 from ...domain.values import Attempt
@@ -24,7 +24,7 @@ from ...projections.views import (
 )
 from .. import history, lookup
 from ..handlers import handler
-from ..messages.attachments import ListArtifacts, ListComments, ListDependencies, ListLinks
+from ..messages.attachments import GetArtifact, ListArtifacts, ListComments, ListDependencies, ListLinks
 from ..messages.base import TaskRecords
 from ..messages.claims import ListAttempts
 from ..messages.decisions import ListPlans, ListReviews
@@ -159,14 +159,9 @@ async def list_dependencies(query: ListDependencies, reading: Reading) -> Page[D
     return Page(page, paging.cursor_at(page[-1].id) if len(page) < len(rest) else None)
 
 
-async def _records(
-    kept: Records[V],
-    query: TaskRecords[Page[V]],
-    reading: Reading,
-) -> Page[V]:
-    return await kept.page(
-        reading.db, (await lookup.task(reading, query.id)).id, reading.window(query), newest_first=query.newest_first
-    )
+async def _records(kept: Records[V], query: TaskRecords[Page[V]], reading: Reading, **equal: str) -> Page[V]:
+    task = await lookup.task(reading, query.id)
+    return await kept.page(reading.db, task.id, reading.window(query), query.newest_first, **equal)
 
 
 @handler
@@ -176,7 +171,15 @@ async def list_comments(query: ListComments, reading: Reading) -> Page[CommentVi
 
 @handler
 async def list_artifacts(query: ListArtifacts, reading: Reading) -> Page[ArtifactView]:
-    return await _records(records.ARTIFACTS, query, reading)
+    return await _records(records.ARTIFACTS, query, reading, **({"name": query.name} if query.name else {}))
+
+
+@handler
+async def get_artifact(query: GetArtifact, reading: Reading) -> ArtifactView:
+    task = await lookup.task(reading, query.id)
+    if found := await records.ARTIFACTS.latest(reading.db, task.id, 1, id=query.artifact_id):
+        return found[0]
+    raise not_found("artifact", query.artifact_id)
 
 
 @handler

@@ -11,7 +11,7 @@ import click
 from ...application.messages.audit import ExportAuditLog, GetAuditHead
 from ..client.download import download
 from .connection import Connection, connected, connection_options
-from .files import aside, progress, spare_board
+from .files import aside, progress, spare_any_board
 from .output import print_fields, print_json, say
 from .session import Session, in_session
 from .upkeep import existing_store
@@ -76,8 +76,7 @@ async def export(connection: Connection, file: Path) -> None:
     """
     from ...application.chain import Verifier
 
-    if connection.direct:
-        spare_board(connection, file)
+    spare_any_board(file)
     verifier = Verifier()
     with aside(file, private=True) as written:
         async for chunk in _chunks(connection):

@@ -81,15 +81,15 @@ async def list_approvals(session: Session, **filters: Any) -> None:
 async def _approval(session: Session, name: str) -> ApprovalView:
     if name.startswith("apr_"):
         return await session.client.send(message(GetApproval, id=name))
-    asked = [each async for each in session.client.items(message(ListApprovals, task=name))]
-    pending = [each for each in asked if each.state is ApprovalState.PENDING]
+    pending = (await session.client.send(message(ListApprovals, task=name, state=[ApprovalState.PENDING]))).items
     if len(pending) > 1:
         choices = "; ".join(f"{each.id} for {each.action} to {each.to}" for each in pending)
         raise Conflict(f"{name} has several pending approvals. Name one by its id: {choices}.")
+    # With none pending the last one is sent, for the board to replay under its key or to refuse.
+    asked = pending or [each async for each in session.client.items(message(ListApprovals, task=name))]
     if not asked:
         raise NotFound(f"{name} has no approval. To judge work that is in review, use `callboard task review`.")
-    # With none pending the last one is sent, for the board to replay under its key or to refuse.
-    return (pending or asked)[-1]
+    return asked[-1]
 
 
 async def _decide(session: Session, decision: str, id: str, comment: str | None, expected_version: int | None) -> None:

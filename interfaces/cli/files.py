@@ -15,9 +15,18 @@ from .connection import Connection
 
 
 def spare_board(connection: Connection, path: Path) -> None:
-    """For a command that opens the store itself: its output must not take the store's place."""
+    """A backup must not take the place of the store that it is made from."""
     if connection.site().holds(path):
         raise Invalid(f"{path} is a file of the board itself. Name another.")
+
+
+def spare_any_board(path: Path) -> None:
+    """An export may come from a server, whose data folder is not known, so a board's files are told by name."""
+    if path.exists():
+        from ..wiring import is_board_file
+
+        if is_board_file(path):
+            raise Invalid(f"{path} has the name of a file of the board itself. Name another.")
 
 
 @contextmanager

@@ -15,7 +15,7 @@ from ..client import BoardError
 from ..transfer import dates, export, formats
 from ..transfer.sending import Import, Report
 from .connection import Connection, connected
-from .files import aside, progress, spare_board
+from .files import aside, progress, spare_any_board
 from .output import note, one_line, print_json, printable, say
 
 _PATIENCE_SECONDS = 10
@@ -92,8 +92,8 @@ async def export_tasks(connection: Connection, project: str, format: export.Form
       callboard export --project API --output api.csv
     """
     path = None if output in (None, "-") else Path(output or "")
-    if path and connection.direct:
-        spare_board(connection, path)
+    if path:
+        spare_any_board(path)
     format = format or ("csv" if path and path.suffix.lower() == ".csv" else "jsonl")
     count = 0
     async with connection.client(_PATIENCE_SECONDS) as client:

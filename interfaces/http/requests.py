@@ -70,6 +70,16 @@ async def body(
     return b"".join(chunks)
 
 
+async def read_ahead(headers: Headers, receive: Receive, limit: int, grow: Callable[[int], None]) -> Receive:
+    """Read the body under the bounds of `body`, for an app that will ask for it itself."""
+    unread = [await body(headers, receive, limit, grow)]
+
+    async def again() -> ReceiveMessage:
+        return {"type": "http.request", "body": unread.pop(), "more_body": False} if unread else await receive()
+
+    return again
+
+
 async def _in_time(receive: Receive) -> ReceiveMessage:
     try:
         async with asyncio.timeout(_STALL_SECONDS):

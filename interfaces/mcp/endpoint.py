@@ -79,7 +79,8 @@ async def mcp_endpoint(board: Board) -> AsyncGenerator[ASGIRouteHandler]:
                 _check_origin(headers)
                 if requests.content_length(headers) > limits.MCP_REQUEST_BYTES:
                     raise requests.too_large(limits.MCP_REQUEST_BYTES)
-                held.enter_context(budget.holding(actor.token_id, headers))
+                if grow := held.enter_context(budget.holding(actor.token_id, headers)):
+                    receive = await requests.read_ahead(headers, receive, limits.MCP_REQUEST_BYTES, grow)
             except Exception as error:
                 return await responses.refused(error)(scope, receive, send)
             cast(Any, scope)[_CALL] = Call(actor, hang_up=partial(requests.hang_up, receive))

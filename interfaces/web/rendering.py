@@ -19,6 +19,7 @@ from .visit import Visit
 from .wording import Names
 
 _OFFERED_PEOPLE = 50
+_KNOWN_NAMES = 100
 
 _TEMPLATES = Environment(
     loader=PackageLoader(__name__.rpartition(".")[0]),
@@ -58,7 +59,7 @@ async def page(visit: Visit, template: str, status: int = 200, /, **context: Any
     def moves(source: Status) -> tuple[Status, ...]:
         return allowed_from(source, human=not actor.is_agent) if Scope.WRITE in actor.scopes else ()
 
-    people = (await visit.ask(GetNames)).items
+    people = (await visit.ask(GetNames, limit=_KNOWN_NAMES)).items
     names, projects, only = Names(people), await visit.projects(), await visit.only_project()
     frame = {
         "actor": actor,

@@ -71,6 +71,7 @@ async def test_artifact_versions_count_per_task_and_name(admin, agent):
         has(made[-1], taskId=task["id"], author=agent.id, name=name, mediaType="text/plain", version=version)
         has(made[-1], content={"uri": None, "text": None, **content})
     assert await admin.items("/tasks/API-1/artifacts", limit=2) == made[:3]
+    assert await admin.items("/tasks/API-1/artifacts", name="report", newestFirst=True, limit=1) == [made[2], made[0]]
 
 
 @pytest.mark.parametrize("content", [{}, {"uri": "urn:a", "text": "b"}, {"url": "urn:a"}, "text"])

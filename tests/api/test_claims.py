@@ -27,6 +27,16 @@ async def drain(agent, **options):
     return taken
 
 
+async def test_a_claim_for_two_labels_finds_its_tasks_among_many_that_have_one(admin, agent):
+    drafts = [{"title": "One", "labels": [label]} for label in "ab" * 40]
+    both = {"title": "Both", "labels": ["a", "b"]}
+    made = (await admin.post("/tasks/batch", tasks=[*drafts, both, *drafts, both, both, both]))["items"]
+    wanted = [task["id"] for task in made if task["title"] == "Both"]
+    assert (await agent.claim_next(labels=["b", "a"], projectId="API"))["task"]["id"] == wanted[0]
+    together = await asyncio.gather(*(agent.claim_next(labels=["a", "b"]) for _ in range(4)))
+    assert sorted(result["task"]["id"] for result in together if result) == wanted[1:]
+
+
 async def test_a_claim_starts_the_task_under_a_lease(app, admin, agent):
     task = await admin.create()
     result = await agent.claim_next()

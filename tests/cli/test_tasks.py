@@ -1,6 +1,7 @@
 """`callboard task`, against a real server."""
 
 import json
+import re
 
 import pytest
 
@@ -281,3 +282,13 @@ async def test_control_characters_never_reach_the_terminal(shell, live, json_fla
         assert shown.replace("\n", "").isprintable(), words
     assert (await shell.failure("task", "show", nasty)).strip().isprintable()
     assert json.loads(await shell.screen("task", "show", "API-1", "--json"))["title"] == nasty
+
+
+async def test_a_busy_task_is_shown_with_its_last_comments_unless_all_are_asked_for(shell, live):
+    task = await live.create()
+    for number in range(25):
+        await live.post(f"/tasks/{task['id']}/comments", body=f"Remark {number}.")
+    shown = await shell.screen("task", "show", "API-1")
+    assert "Comments (the last 20; --all shows the rest)" in shown
+    assert re.findall(r"Remark (\d+)", shown) == [str(number) for number in range(5, 25)]
+    assert len(re.findall("Remark", await shell.screen("task", "show", "API-1", "--all"))) == 25

@@ -4,7 +4,7 @@ from random import Random
 
 import pytest
 
-from callboard.projections import filters
+from callboard.projections import filters, listings
 
 
 @pytest.mark.parametrize("few", [1_000, 1], ids=["by seeking", "by walking"])
@@ -63,3 +63,39 @@ async def test_an_admin_of_some_projects_sees_no_events_about_tokens(admin):
     await admin.project()
     limited = await admin.human(scopes=["tasks:read", "tokens:admin"], projectIds=["API"])
     assert await limited.items("/events", type="token_created,principal_created") == []
+
+
+@pytest.mark.parametrize("narrower", [{}, {"project": "API"}, {"task": "API-1"}], ids=str)
+async def test_events_of_several_types_come_in_order_and_once(admin, narrower):
+    for key in ("API", "WEB"):
+        await admin.project(key)
+        for _ in range(3):
+            await admin.write(await admin.create(projectId=key, labels=["a"]), "/comments", body="Hello")
+    types = ["comment_added", "task_created", "lease_expired"]
+    expected = [event for event in await admin.items("/events", **narrower) if event["type"] in types]
+    assert len(expected) >= 2
+    for limit in (1, 5, 100):
+        assert await admin.items("/events", type=",".join(types), limit=limit, **narrower) == expected
+
+
+@pytest.mark.parametrize("lengths", [(), (2, 9)], ids=["in the usual order", "shortest first"])
+async def test_two_filters_agree_with_a_naive_one_whichever_is_walked(admin, monkeypatch, lengths):
+    monkeypatch.setattr(listings, "_LENGTHS", lengths)
+    await admin.project()
+    human, parent = await admin.human(), await admin.create()
+    for number in range(12):
+        fields = {"assignee": human.id} if number % 3 == 0 else {}
+        task = await admin.create(labels=["a"], parentId=parent["id"] if number % 2 else None, **fields)
+        if number in (3, 4):
+            await admin.move(task, "done")
+    everything = await admin.items("/tasks")
+    for wanted in ({"assignee": human.id}, {"status": "done"}, {"status": "done", "parentId": parent["id"]}):
+        expected = [task for task in everything if task["labels"] and wanted.items() <= task.items()]
+        assert expected
+        assert await admin.items("/tasks", project="API", label="a", limit=1, **wanted) == expected
+
+
+async def test_names_come_humans_first_up_to_a_limit(admin):
+    agents, human = [await admin.agent() for _ in range(2)], await admin.human()
+    names = (await admin.get("/names", limit=3))["items"]
+    assert [each["id"] for each in names] == [admin.id, human.id, agents[0].id]

@@ -5,6 +5,7 @@ from contextlib import ExitStack, asynccontextmanager
 from functools import partial
 from typing import NamedTuple
 
+import httpx
 import pytest
 
 from callboard.application import turns, writer
@@ -16,6 +17,8 @@ from callboard.application.messages.events import ListEvents
 from callboard.domain import limits
 from callboard.domain.errors import Unavailable
 from callboard.interfaces.http import budget, requests
+from callboard.interfaces.http.app import create_app
+from callboard.interfaces.mcp.endpoint import mcp_endpoint
 from tests.support.api import refusal
 
 CROWDED, LIMIT = 10, 20
@@ -232,6 +235,19 @@ async def test_a_body_that_stalls_gives_its_share_back(admin, monkeypatch):
     monkeypatch.undo()
     at_once = asyncio.Event()
     assert await upload(admin, 12 * limits.MIB, at_once, at_once) == 200
+
+
+async def test_a_body_that_stalls_on_its_way_to_mcp_is_given_up(app, admin, monkeypatch):
+    async def chunks():
+        yield b" " * limits.MIB
+        await asyncio.Event().wait()
+
+    monkeypatch.setattr(requests, "_STALL_SECONDS", 0.01)
+    async with mcp_endpoint(app.board) as endpoint:
+        transport = httpx.ASGITransport(create_app(app.board, endpoint))
+        async with httpx.AsyncClient(transport=transport, base_url="http://board") as http:
+            answer = await asyncio.wait_for(http.post("/mcp", content=chunks(), headers=admin.headers), 20)
+    assert (answer.status_code, "Send it again" in answer.text) == (503, True)
 
 
 async def test_a_stream_that_is_not_read_holds_nobody_up_and_misses_nothing(app, admin):

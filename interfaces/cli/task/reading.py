@@ -78,15 +78,13 @@ async def artifacts(session: Session, task: tuple[str, ...], name: str | None, *
     Example:
       callboard task artifacts API-12 --name fix.diff | git apply
     """
-    query = message(ListArtifacts, id=task_named(task), **paging)
     if name is None:
+        query = message(ListArtifacts, id=task_named(task), **paging)
         return await session.page(query, ARTIFACT_COLUMNS, artifact_row, "No artifacts.")
-    content = None
-    async for each in session.client.items(query):
-        content = each.content if each.name == name else content
-    if content is None:
+    query = message(ListArtifacts, id=task_named(task), name=name, newest_first=True, limit=1)
+    if not (found := (await session.client.send(query)).items):
         raise NotFound(f'{query.id} has no artifact "{name}". Leave --name out to list them.')
-    text = content.uri or content.text or ""
+    text = found[0].content.uri or found[0].content.text or ""
     return say(text.removesuffix("\n")) if sys.stdout.isatty() else click.echo(text.encode(), nl=False)
 
 

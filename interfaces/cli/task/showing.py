@@ -1,4 +1,4 @@
-"""`callboard task show`: one task with all that is on it."""
+"""`callboard task show`: one task with what is on it."""
 
 from collections.abc import Callable, Sequence
 from textwrap import indent
@@ -6,9 +6,10 @@ from typing import Any, TypeVar
 
 import click
 import msgspec
+from msgspec.structs import replace
 
 from ....application.messages import attachments, claims, decisions
-from ....application.messages.base import Paged
+from ....application.messages.base import Paged, TaskRecords
 from ....application.messages.tasks import GetTask, ListTasks
 from ....domain.values import BlockedReason, Wait
 from ....projections.views import Page, TaskView
@@ -22,16 +23,19 @@ from .target import task_argument, task_named
 
 R = TypeVar("R")
 
+_SHOWN = 20
+
 
 @click.command()
 @task_argument
 @listed("--include", metavar="WHAT", help="Add links or waitingOn to the JSON.")
 @click.option("--after-version", type=int, metavar="N", help="With --wait: answer once the version is above N.")
 @click.option("--wait", "wait_seconds", type=float, metavar="SECONDS", help="Wait for that change, at most 60.")
+@click.option("--all", "everything", is_flag=True, help=f"Show each list whole, and not {_SHOWN} of it.")
 @options.at
 @in_session
-async def show(session: Session, task: tuple[str, ...], **query: Any) -> None:
-    """Show a task and all that is on it.
+async def show(session: Session, task: tuple[str, ...], everything: bool, **query: Any) -> None:
+    """Show a task and what is on it.
 
     As JSON it is the task alone; `task comments` and `task artifacts` give the rest.
 
@@ -49,7 +53,7 @@ async def show(session: Session, task: tuple[str, ...], **query: Any) -> None:
             say(f"{as_of(asked.at)}:")
         await _say_task(session, found)
         if now:
-            await _say_attached(session, found)
+            await _say_attached(session, found, everything)
 
 
 def _heading(title: str) -> None:
@@ -89,13 +93,27 @@ async def _say_task(session: Session, task: TaskView) -> None:
         say("\n" + indent(task.description.rstrip(), "  "))
 
 
-async def _say_attached(session: Session, task: TaskView) -> None:
+async def _under_heading(session: Session, title: str, query: Paged[Page[R]], everything: bool) -> list[R]:
+    """The items to show of a list, after its heading if there are any."""
+    if everything:
+        items = [each async for each in session.client.items(query)]
+    else:
+        newest = isinstance(query, TaskRecords)
+        page = await session.client.send(replace(query, limit=_SHOWN, **{"newest_first": True} if newest else {}))
+        items = page.items[::-1] if newest else page.items
+        if page.next_cursor:
+            title += f" (the {'last' if newest else 'first'} {len(items)}; --all shows the rest)"
+    if items:
+        _heading(title)
+    return items
+
+
+async def _say_attached(session: Session, task: TaskView, everything: bool) -> None:
     async def section(
         title: str, query: Paged[Page[R]], headers: Sequence[str], row: Callable[[R], Sequence[object]]
     ) -> None:
-        if rows := [row(each) async for each in session.client.items(query)]:
-            _heading(title)
-            await session.table(headers, rows)
+        if items := await _under_heading(session, title, query, everything):
+            await session.table(headers, map(row, items))
 
     id = task.id
     if task.blocked_reason is BlockedReason.PLAN:
@@ -120,8 +138,7 @@ async def _say_attached(session: Session, task: TaskView) -> None:
         ("BY", "AT", "VERDICT", "COMMENT"),
         lambda each: (named(each.reviewer_id), when(each.created_at), each.action, Lines(each.comment)),
     )
-    if comments := [each async for each in session.client.items(attachments.ListComments(id=id))]:
-        _heading("Comments")
+    if comments := await _under_heading(session, "Comments", attachments.ListComments(id=id), everything):
         await say_comments(session, comments)
 
 

@@ -3,13 +3,12 @@
 from dataclasses import dataclass
 from typing import Any
 
-from ....application.messages.attachments import ListArtifacts, ListComments, ListDependencies, ListLinks
+from ....application.messages.attachments import GetArtifact, ListArtifacts, ListComments, ListDependencies, ListLinks
 from ....application.messages.base import Paged
 from ....application.messages.claims import ListAttempts
 from ....application.messages.decisions import ListReviews, ListTaskApprovals
 from ....application.messages.events import GetHistory
 from ....application.messages.tasks import GetTask, ListDependents, ListTasks
-from ....domain.errors import not_found
 from ....projections.views import Page, TaskView
 from .. import graph, rendering, reports, story
 from ..responses import Reply
@@ -92,11 +91,6 @@ async def show(visit: Visit) -> Reply:
 
 async def artifact(visit: Visit) -> Reply:
     """Always as plain text: whatever type an agent gave it, it must not run as a page of this site."""
-    path, cursor = visit.browser.scope["path_params"], None
-    while True:
-        page = await visit.ask(ListArtifacts, id=path["id"], cursor=cursor, newestFirst=True)
-        for each in page.items:
-            if each.id == path["artifact"]:
-                return Reply((each.content.text or each.content.uri or "").encode(), "text/plain")
-        if (cursor := page.next_cursor) is None:
-            raise not_found("artifact", path["artifact"])
+    path = visit.browser.scope["path_params"]
+    content = (await visit.ask(GetArtifact, id=path["id"], artifactId=path["artifact"])).content
+    return Reply((content.text or content.uri or "").encode(), "text/plain")

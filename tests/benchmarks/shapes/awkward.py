@@ -4,6 +4,7 @@ import asyncio
 from itertools import count
 
 from tests.acceptance.access_table import ARTIFACT, LINK
+from tests.benchmarks import load
 
 LONG_TEXT = " ".join(f"word{number}" for number in range(25_000))
 _BUSY = ("task", "held", "finished")
@@ -13,10 +14,11 @@ class Awkward:
     """For each unit of size the board has:
 
     - 3 projects, 5 agents, 10 labels, 10 pending approvals and a long text;
-    - on each of three tasks 100 comments, 10 artifacts, 10 links and 3 attempts;
+    - on each of three tasks 100 comments, 10 artifacts, 10 links and 3 attempts, beside its own long text;
     - a tree 10 levels deeper, with those three at the bottom;
     - 20 subtasks of `wide`, and 20 tasks that depend on `hub`;
-    - 500 ready tasks that are reserved for another or need a tool that the callers lack, each with one of two labels.
+    - 500 ready tasks that are reserved for another or need a tool that the callers lack, and 50 that are free. Each
+      has one of two labels.
     """
 
     def __init__(self, server, admin):
@@ -32,13 +34,17 @@ class Awkward:
         for _ in range(10 * size):
             leaf = await self._create("Deeper", parentId=leaf["id"], requiredTools=["gpu"])
         for name in ("sibling", *_BUSY):
-            things[name] = (await self._create(name, parentId=leaf["id"], description=LONG_TEXT, rollUp=False))["id"]
+            things[name] = (await self._create(name, parentId=leaf["id"], rollUp=False))["id"]
         for name in ("done", "wide", "hub"):
             things[name] = (await self._create(name, priority=-1))["id"]
         await admin.decide((await admin.move(await self._get("done"), "done"))["approval"])
+        wires = [await load.Connection.open(self.server.url, admin.secret) for _ in range(50)]
         for unit in range(size):
             await asyncio.gather(self._crowd(unit), self._queue(other), *(self._burden(name, unit) for name in _BUSY))
-        await self._create("Both labels", labels=["left", "right"], priority=-1)
+            for name in _BUSY * 2:
+                await asyncio.gather(*(wire.post(f"/tasks/{things[name]}/comments", body="Remark") for wire in wires))
+        for name in _BUSY:
+            await admin.edit(await self._get(name), description=LONG_TEXT)
 
     def _create(self, title, **fields):
         return self.admin.create(title, projectId="API", **fields)
@@ -60,11 +66,11 @@ class Awkward:
         tasks = [{"title": "Not yours", **each, "labels": [label]} for each in not_yours for label in ("left", "right")]
         related = [{"parentId": self.things["wide"]}, {"dependsOn": [self.things["hub"]]}]
         related = [{"title": "Related", "requiredTools": ["gpu"], **each} for each in related]
-        await self.admin.post("/tasks/batch", projectId="API", tasks=tasks * 125 + related * 20)
+        free = [{"title": "Free", "labels": ["common", label]} for label in ("left", "right")]
+        await self.admin.post("/tasks/batch", projectId="API", tasks=tasks * 125 + related * 20 + free * 25)
 
     async def _burden(self, name, unit):
         admin, path = self.admin, f"/tasks/{self.things[name]}"
-        await asyncio.gather(*(admin.post(f"{path}/comments", body=f"Remark {number}") for number in range(100)))
         for number in range(10):
             await admin.post(f"{path}/links", kind="url", ref=f"{unit}-{number}")
             made = await admin.post(f"{path}/artifacts", **ARTIFACT | {"name": f"{unit}-{number}"})
@@ -101,7 +107,7 @@ class Awkward:
             asked = await self.agent.move(await self.agent.claim(task), "done")
             things |= {"approval": asked["approval"]["id"], "version": asked["task"]["version"]}
         if "ready" in names:
-            await self._create("Ready", labels=["left", "right"])
+            await self._create("Ready", labels=["common", "rare", "left", "right"], priority=-1)
 
     async def _reopened(self, name):
         task = await self._get(name)

@@ -17,6 +17,7 @@ ROUTES = [
     ("POST /tasks", {"title": "New", "projectId": "$project", "dependsOn": ["$hub"]}),
     ("POST /tasks/$held/transition", {"to": "done", "leaseToken": "$lease"}),
     ("POST /tasks/claim-next", {"labels": ["left", "right"]}),
+    ("POST /tasks/claim-next", {"labels": ["common", "rare"]}),
 ]
 
 TOOLS = [
@@ -31,7 +32,8 @@ _ACTIONS = {
     "decide": {"id": "$approval", "decision": "approved", "version": "$version"},
 }
 PAGES = [
-    *((f"GET {path}", {}) for path in ("/", "/list", "/inbox", "/agents", "/agents/new", "/projects/new", "/ui/login")),
+    *((f"GET {path}", {}) for path in ("/", "/list", "/inbox", "/agents", "/projects")),
+    *((f"GET {path}", {}) for path in ("/agents/new", "/projects/new", "/ui/login")),
     *((f"GET {path}", {"project": "API"}) for path in ("/", "/list", "/agents", "/stats", "/settings", "/tasks/new")),
     *(("GET /", {"project": "API", **filter}) for filter in ({"q": "yours"}, {"label": "left"}, {"at": "2099-01-01"})),
     *((f"GET /tasks/${name}", {}) for name in ("task", "wide", "hub")),
