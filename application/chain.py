@@ -14,6 +14,7 @@ from ..projections.views import AuditLine
 
 GENESIS = "0" * 64
 
+_NO_HEAD = (0, GENESIS)
 _decode = msgspec.json.Decoder(AuditLine).decode
 
 
@@ -36,6 +37,10 @@ def lines_of(records: Iterable[Record], previous: str) -> bytes:
     return msgspec.json.Encoder().encode_lines(lines)
 
 
+def _changed(record: Record) -> BrokenChain:
+    return BrokenChain(f"Event {record.seq} was changed or moved: its hash does not match.", seq=record.seq)
+
+
 class Verifier:
     """Takes events in order, and raises `BrokenChain` at the first that is not as it was written."""
 
@@ -55,15 +60,17 @@ class Verifier:
         for record in records:
             if record.seq != self._seq + 1 and record.topic != LogRestored.TOPIC:
                 raise BrokenChain(f"Event {self._seq + 1} was removed: the next is {record.seq}.", seq=self._seq + 1)
-            self._take(record, self._last(record.workspace_id)[1])
+            self._take(record, self.heads.get(record.workspace_id, _NO_HEAD)[1])
 
     def take_line(self, text: bytes) -> None:
         try:
             line = _decode(text)
         except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
             raise BrokenChain(f"The line after event {self._seq} is not an event: {error}", after=self._seq) from None
-        seq, last = self._last(line.workspace_id)
-        if line.previous != last and hash_of(line.previous, Record.of_line(line)) == line.hash:
+        record, (seq, last) = Record.of_line(line), self.heads.get(line.workspace_id, _NO_HEAD)
+        if line.previous == last:
+            return self._take(record, last)
+        if hash_of(line.previous, record) == line.hash:
             which = f"Event {seq + 1} was" if line.seq == seq + 2 else "An event was"
             raise BrokenChain(
                 f"{which} removed or reordered: event {line.seq} does not follow "
@@ -71,14 +78,11 @@ class Verifier:
                 seq=line.seq,
                 after=seq,
             )
-        self._take(Record.of_line(line), last, intact=line.previous == last)
+        raise _changed(record)
 
-    def _last(self, workspace_id: str) -> tuple[int, str]:
-        return self.heads.get(workspace_id, (0, GENESIS))
-
-    def _take(self, record: Record, previous: str, *, intact: bool = True) -> None:
-        if not intact or hash_of(previous, record) != record.hash:
-            raise BrokenChain(f"Event {record.seq} was changed or moved: its hash does not match.", seq=record.seq)
+    def _take(self, record: Record, previous: str) -> None:
+        if hash_of(previous, record) != record.hash:
+            raise _changed(record)
         self.heads[record.workspace_id] = (record.seq, record.hash)
         self.events, self._seq = self.events + 1, record.seq
         if record.hash == self._unseen_head:

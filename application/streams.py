@@ -11,13 +11,14 @@ from .tail import RUN_BYTES, RUN_EVENTS, Published, Run
 from .waits import Wait
 
 HEARTBEAT_SECONDS = 15
+_MORE_EVENTS = 16
 
 
 async def follow(
     db: Reader, follower: Follower, wait: Wait, selection: Selection, position: int
 ) -> AsyncGenerator[Run]:
     """Raises `Unauthorized` when the token ends."""
-    beat_at = time.monotonic() + HEARTBEAT_SECONDS
+    beat_at, limit = time.monotonic() + HEARTBEAT_SECONDS, RUN_EVENTS
     while not wait.over:
         if position >= follower.position:
             await wait.sleep(beat_at - time.monotonic())
@@ -27,7 +28,9 @@ async def follow(
             run = follower.tail.after(position, selection)
         else:
             until = follower.position
-            records, more = await log.read(db, position, RUN_EVENTS, selection, until, RUN_BYTES)
+            records, more = await log.read(db, position, limit, selection, until, RUN_BYTES)
+            # Rows past the limit of bytes are read in vain, so ask for about as many as fitted.
+            limit = min(RUN_EVENTS, len(records) * 9 // 8 + _MORE_EVENTS)
             run = Run(map(Published, records))
             run.position = records[-1].seq if more else until
         position = run.position

@@ -68,10 +68,19 @@ class Record(Struct, gc=False):
 
     @classmethod
     def of_line(cls, line: AuditLine) -> "Record":
-        aggregate = (line.aggregate_id, line.aggregate_version)
-        place = (line.workspace_id, line.project_id, line.task_id)
         return cls(
-            line.seq, *aggregate, line.type, *place, line.actor, line.owner, line.at, line.hash, bytes(line.data)
+            line.seq,
+            line.aggregate_id,
+            line.aggregate_version,
+            line.type,
+            line.workspace_id,
+            line.project_id,
+            line.task_id,
+            line.actor,
+            line.owner,
+            line.at,
+            line.hash,
+            bytes(line.data),
         )
 
     def view(self) -> EventView:

@@ -113,8 +113,14 @@ class SqliteStore:
             f"SELECT t.rank FROM {table.name}_fts($1) f CROSS JOIN {table.name} t "
             "WHERE t.rowid = f.rowid AND t.workspace_id = $2 LIMIT $3"
         )
-        query = " ".join(f'"{word}"*' for word in beginnings)
-        return [row[0] for row in await self.fetch(sql, query, workspace_id, limit)]
+
+        async def ranks(end: str) -> list[str]:
+            query = " ".join(f'"{word}"{end}' for word in beginnings)
+            return [row[0] for row in await self.fetch(sql, query, workspace_id, limit)]
+
+        # FTS5 reads all matches of a beginning before it gives the first, and those of a whole word one by one.
+        whole = await ranks("")
+        return whole if len(whole) == limit else await ranks("*")
 
     async def table_names(self) -> set[str]:
         return {row[0] for row in await self.fetch(TABLE_NAMES)}

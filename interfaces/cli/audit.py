@@ -55,6 +55,17 @@ def _take(verifier: "Verifier", lines: Iterable[bytes]) -> None:
             verifier.take_line(line)
 
 
+async def _take_from_board(verifier: "Verifier", connection: Connection, copy: IO[bytes] | None = None) -> None:
+    """Each part is verified while the server reads the next."""
+    rest = b""
+    async for chunk in _chunks(connection):
+        if copy:
+            copy.write(chunk)
+        *lines, rest = (rest + chunk).split(b"\n")
+        _take(verifier, lines)
+    _take(verifier, [rest])
+
+
 def _report(connection: Connection, verifier: "Verifier", deed: str) -> None:
     verifier.finish()
     heads = [{"workspaceId": id, "seq": seq, "hash": hash} for id, (seq, hash) in verifier.heads.items()]
@@ -68,7 +79,7 @@ def _report(connection: Connection, verifier: "Verifier", deed: str) -> None:
 @click.argument("file", type=click.Path(dir_okay=False, path_type=Path))
 @connected
 async def export(connection: Connection, file: Path) -> None:
-    """Write the workspace's log as JSON Lines, and verify what was written.
+    """Write the workspace's log as JSON Lines, and verify it.
 
     \b
     Example:
@@ -79,10 +90,7 @@ async def export(connection: Connection, file: Path) -> None:
     spare_any_board(file)
     verifier = Verifier()
     with aside(file, private=True) as written:
-        async for chunk in _chunks(connection):
-            written.write(chunk)
-        written.seek(0)
-        _take(verifier, written)
+        await _take_from_board(verifier, connection, written)
     _report(connection, verifier, "Exported")
 
 
@@ -116,8 +124,5 @@ async def verify(connection: Connection, file: IO[bytes] | None, head: str | Non
             with progress("Verifying", total) as advance:
                 await verifier.take_store(store, advance)
     else:
-        rest = b""
-        async for chunk in _chunks(connection):
-            *lines, rest = (rest + chunk).split(b"\n")
-            _take(verifier, lines)
+        await _take_from_board(verifier, connection)
     _report(connection, verifier, "Verified")
