@@ -4,6 +4,7 @@ import asyncio
 import time
 from collections.abc import Generator, Sequence
 from contextlib import contextmanager
+from itertools import islice
 
 from ..domain import instants
 from ..domain.actor import Actor
@@ -12,6 +13,8 @@ from ..projections.log import Record
 from .authentication import Authenticator
 from .call import Call
 from .clock import Clock
+
+_WAKE_AT_ONCE = 32
 
 
 class Wait:
@@ -104,6 +107,8 @@ class Waits:
         self._authenticator, self._clock = authenticator, clock
         self._on: dict[str, set[Wait]] = {}
         self._ended = False
+        self._to_wake: dict[Wait, None] = {}
+        self._is_waking = False
 
     @contextmanager
     def open(self, call: Call, subject: str = "") -> Generator[Wait]:
@@ -124,12 +129,22 @@ class Waits:
             return
         subjects = {subject for record in records for subject in (record.originator_id, record.workspace_id)}
         for subject in subjects & self._on.keys():
-            for wait in self._on[subject]:
-                wait.wake()
+            self._to_wake |= dict.fromkeys(self._on[subject])
+        if not self._is_waking:
+            self._wake_some()
         if changed := {record.originator_id for record in records if record.topic in log.CHANGED_ACCESS_TOPICS}:
             for wait in self._all():
                 if wait.actor.id in changed or wait.actor.token_id in changed:
                     wait.suspect()
+
+    def _wake_some(self) -> None:
+        """A few at each turn of the event loop, so that requests and commits go on while many streams are served."""
+        for wait in list(islice(self._to_wake, _WAKE_AT_ONCE)):
+            del self._to_wake[wait]
+            wait.wake()
+        self._is_waking = bool(self._to_wake)
+        if self._is_waking:
+            asyncio.get_running_loop().call_soon(self._wake_some)
 
     def end_all(self) -> None:
         self._ended = True

@@ -13,6 +13,7 @@ from tests.support.servers import Server
 AGENTS = 64
 MODERN = "2026-07-28"
 GENERATIONS = {"handshake": "2025-11-25", MODERN: MODERN}
+_TASK = {"title": "Summarise the report"}
 _READS = ("board_me", "board_list", "board_get")
 _META = {"io.modelcontextprotocol/protocolVersion": MODERN, "io.modelcontextprotocol/clientCapabilities": {}}
 
@@ -62,12 +63,15 @@ async def working(server, seconds):
     return rates
 
 
-async def creating(server, seconds):
+async def single_creates(server, seconds):
     callers = [await load.Connection.open(server.url, server.admin_secret) for _ in range(AGENTS)]
-    task = {"title": "Summarise the report"}
-    one = await load.rate(lambda caller: caller.post("/tasks", projectId="MAIN", **task), callers, seconds)
-    batch = {"projectId": "MAIN", "tasks": [task] * 1_000}
-    return one, 1_000 * await load.rate(lambda caller: caller.post("/tasks/batch", **batch), callers[:2], seconds)
+    return await load.rate(lambda caller: caller.post("/tasks", projectId="MAIN", **_TASK), callers, seconds)
+
+
+async def batch_creates(server, seconds):
+    callers = [await load.Connection.open(server.url, server.admin_secret) for _ in range(2)]
+    batch = {"projectId": "MAIN", "tasks": [_TASK] * 1_000}
+    return 1_000 * await load.rate(lambda caller: caller.post("/tasks/batch", **batch), callers, seconds)
 
 
 def main():
@@ -84,7 +88,7 @@ def main():
                 show(
                     f"{engine}, {name}", rate, "cycles/s", f"{3 * rate / nothing[name]:.0%} of the empty rate{against}"
                 )
-            one, many = uvloop.run(creating(server, given.seconds / 2))
+            one, many = (uvloop.run(each(server, given.seconds / 2)) for each in (single_creates, batch_creates))
             show(f"{engine}, single creates", one, "tasks/s")
             show(f"{engine}, batch creates", many, "tasks/s", f"{many / one:.2f} times single creates")
             show(f"{engine}, peak memory", stage.resident_mb(server.process.pid, "VmHWM"), "MB")

@@ -4,12 +4,13 @@ import asyncio
 import gc
 import re
 import resource
+import sys
 import time
 from statistics import median, quantiles
 
 import uvloop
 
-from tests.benchmarks import load, stage
+from tests.benchmarks import load, stage, stamping
 from tests.benchmarks.stage import show
 from tests.support.servers import Server
 
@@ -27,34 +28,36 @@ class Stream(asyncio.Protocol):
         return stream
 
     def data_received(self, data):
-        self.chunks.append((time.perf_counter(), data))
+        self.chunks.append((time.monotonic(), data))
         self.heard.set()
 
     def arrivals(self):
         return {int(seq): at for at, data in self.chunks for seq in _ID.findall(data)}
 
 
-async def _wake_up(engine, server, admin, rounds):
-    """Both times count from when the request that creates the task is sent."""
+async def _wake_up(engine, server, admin, rounds, committed):
     await admin.post("/projects", key="IDLE", name="Idle")
     (agent,) = await load.agents(server.url, admin, 1)
     idle = await load.agents(server.url, admin, LISTENERS, "idle")
     waits = [each.send("POST", "/v1/tasks/claim-next", {"projectId": "IDLE", "waitSeconds": 60}) for each in idle]
     stream = await Stream.open(server, (await admin.get("/audit/head"))["seq"])
     await asyncio.sleep(1)
-    claimed, streamed = [], []
+    delays = {"a waiting agent": [], "a stream": []}
     for _ in range(rounds):
         claim = asyncio.ensure_future(agent.post("/tasks/claim-next", projectId="MAIN", waitSeconds=60))
         await asyncio.sleep(0.02)
         stream.chunks.clear()
-        sent = time.perf_counter()
+        sent = time.monotonic()
         creation = admin.send("POST", "/v1/tasks", {"title": "Now", "projectId": "MAIN"})
         assert await claim
-        claimed.append(time.perf_counter() - sent)
+        claimed = time.monotonic()
         await creation
-        streamed.append(min(stream.arrivals().values()) - sent)
-    show(f"{engine}, create sent until a waiting agent has it", median(claimed) * 1000, "ms", "median")
-    show(f"{engine}, create sent until a stream has it", median(streamed) * 1000, "ms", "median")
+        for listener, at in zip(delays, (claimed, min(stream.arrivals().values())), strict=True):
+            delays[listener].append((at - committed[0], at - sent))
+    for listener, times in delays.items():
+        from_commit, from_sending = (median(each) * 1000 for each in zip(*times, strict=True))
+        note = f"median; {from_sending:.2f} ms from when the create is sent"
+        show(f"{engine}, commit of a task until {listener} has it", from_commit, "ms", note)
     for each in waits:
         each.cancel()
     for each in (*idle, stream):
@@ -65,11 +68,11 @@ async def _fan_out(engine, server, admin, seconds):
     head = (await admin.get("/audit/head"))["seq"]
     streams = [await Stream.open(server, head) for _ in range(LISTENERS)]
     writers = [await load.Connection.open(server.url, server.admin_secret) for _ in range(50)]
-    sent, started = {}, time.perf_counter()
+    sent, started = {}, time.monotonic()
 
     async def write(number, writer):
         for turn in range(number, int(seconds * 100), len(writers)):
-            await asyncio.sleep((due := started + turn / 100) - time.perf_counter())
+            await asyncio.sleep((due := started + turn / 100) - time.monotonic())
             sent[(await writer.post("/tasks", title="News", projectId="MAIN"))["number"]] = due
 
     await asyncio.gather(*(write(*each) for each in enumerate(writers)))
@@ -82,9 +85,9 @@ async def _fan_out(engine, server, admin, seconds):
     show(name, quantiles(delays, n=100)[-1] * 1000, "ms", f"p99; median {median(delays) * 1000:.0f} ms")
 
 
-async def _measure(engine, server, given):
+async def _measure(engine, server, given, committed):
     admin = await load.Connection.open(server.url, server.admin_secret)
-    await _wake_up(engine, server, admin, given.rounds)
+    await _wake_up(engine, server, admin, given.rounds, committed)
     await _fan_out(engine, server, admin, given.seconds)
 
 
@@ -93,8 +96,12 @@ def main():
     gc.disable()  # A collection of all that the streams have kept would count as the server's delay.
     resource.setrlimit(resource.RLIMIT_NOFILE, (8192, resource.getrlimit(resource.RLIMIT_NOFILE)[1]))
     for engine in given.engines:
-        with stage.places(engine) as new_place, Server(new_place()) as server:
-            uvloop.run(_measure(engine, server, given))
+        with stage.places(engine) as new_place:
+            (stamp := new_place().data / "stamp").write_bytes(bytes(8))
+            server = Server(new_place())
+            server.command[:1] = [sys.executable, "-m", stamping.__name__, str(stamp)]
+            with server:
+                uvloop.run(_measure(engine, server, given, stamping.stamp_in(stamp)))
 
 
 if __name__ == "__main__":

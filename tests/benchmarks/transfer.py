@@ -1,20 +1,16 @@
-"""How import and export grow with a project: `python -m tests.benchmarks.transfer [--db URL] [TASKS...]`.
+"""How import and export grow with a project. Each command is a process of its own, against a running server."""
 
-Each command is a process of its own against a running server, whose slowest answer meanwhile is measured too.
-"""
-
-import argparse
 import json
 import os
 import subprocess
 import sys
-import tempfile
 import time
-from pathlib import Path
 
 import httpx
+import uvloop
 
-from tests.support.boards import Place
+from tests.benchmarks import cycles, stage
+from tests.benchmarks.stage import show
 from tests.support.servers import CALLBOARD, Server, environment
 
 TREE = 10
@@ -55,33 +51,35 @@ def measure(http, *arguments):
     return time.perf_counter() - started, peak, slowest * 1000
 
 
+def _transfer(engine, server, http, folder, count, singles):
+    source, titles, key = folder / "issues.jsonl", folder / "titles.csv", f"RUN{count}"
+    write_beads(source, count)
+    titles.write_text("id,title\n" + "".join(f"{number},Task {number}\n" for number in range(count)))
+    http.post("/v1/projects", json={"key": key, "name": key}).raise_for_status()
+    board = ("--url", server.url, "--token", server.admin_secret, "--project", key)
+    for name, arguments in {
+        "import of trees": ("import", source, "--source", key),
+        "the same import again": ("import", source, "--source", key),
+        "export": ("export", "--output", folder / "out.jsonl"),
+        "export as CSV": ("export", "--output", folder / "out.csv"),
+        "import of titles": ("import", titles, "--source", f"{key}-titles"),
+    }.items():
+        seconds, peak, slowest = measure(http, *arguments, *board)
+        ratio = f"{count / seconds / singles:.2f} times single creates, " if name.startswith("import") else ""
+        note = f"{ratio}{peak:.0f} MB, slowest read {slowest:.0f} ms"
+        show(f"{engine}, {count:,} tasks, {name}", count / seconds, "tasks/s", note)
+
+
 def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("tasks", nargs="*", type=int, default=[2_000, 20_000])
-    parser.add_argument("--db", help="an empty PostgreSQL database; SQLite without it")
-    options = parser.parse_args()
-    with tempfile.TemporaryDirectory() as folder, Server(Place(Path(folder, "data"), options.db)) as server:
-        headers = {"Authorization": f"Bearer {server.admin_secret}"}
-        print(f"{'tasks':>9}  {'command':<14}{'seconds':>9}{'tasks/s':>9}{'peak MiB':>10}{'slowest read, ms':>18}")
-        with httpx.Client(base_url=server.url, headers=headers, timeout=60) as http:
-            for run, count in enumerate(options.tasks):
-                source, key = Path(folder, "issues.jsonl"), f"RUN{run}"
-                write_beads(source, count)
-                titles = Path(folder, "titles.csv")
-                titles.write_text("id,title\n" + "".join(f"{number},Task {number}\n" for number in range(count)))
-                http.post("/v1/projects", json={"key": key, "name": key}).raise_for_status()
-                board = ("--url", server.url, "--token", server.admin_secret, "--project", key)
-                for name, arguments in {
-                    "import": ("import", source, "--source", key),
-                    "import again": ("import", source, "--source", key),
-                    "export": ("export", "--output", Path(folder, "out.jsonl")),
-                    "export as CSV": ("export", "--output", Path(folder, "out.csv")),
-                    "import titles": ("import", titles, "--source", f"{key}-titles"),
-                }.items():
-                    seconds, peak, slowest = measure(http, *arguments, *board)
-                    print(
-                        f"{count:>9,}  {name:<14}{seconds:>9.1f}{count / seconds:>9,.0f}{peak:>10.0f}{slowest:>18.0f}"
-                    )
+    given = stage.arguments(__doc__, tasks=[2_000, 20_000])
+    for engine in given.engines:
+        with stage.places(engine) as new_place, Server(new_place()) as server:
+            singles = uvloop.run(cycles.single_creates(server, 4))
+            show(f"{engine}, single creates", singles, "tasks/s")
+            headers = {"Authorization": f"Bearer {server.admin_secret}"}
+            with httpx.Client(base_url=server.url, headers=headers, timeout=60) as http:
+                for count in given.tasks:
+                    _transfer(engine, server, http, new_place().data, count, singles)
 
 
 if __name__ == "__main__":

@@ -35,12 +35,13 @@ async def _beside(admin, work):
     return running.result(), worst
 
 
-async def _catch_up(server, secret, head):
+async def _download(server, request, end):
+    """Seconds until an answer has come as far as `end`, and the server's peak megabytes."""
     reader, writer = await asyncio.open_connection("127.0.0.1", server.port, limit=1 << 22)
     started, tail = time.perf_counter(), b""
-    writer.write(load.stream_request(secret))
-    while b"id: %d\n" % head not in (tail := tail[-32:] + await reader.read(1 << 22)):
-        pass
+    writer.write(request)
+    while end not in (tail := tail[-32:] + await reader.read(1 << 22)):
+        assert not reader.at_eof(), tail
     writer.close()
     return time.perf_counter() - started, stage.resident_mb(server.process.pid, "VmHWM")
 
@@ -50,14 +51,18 @@ async def _measure(name, server, place, target, secret):
     events = (await admin.get("/audit/head"))["seq"]
     log, backup = str(place.data / "log.jsonl"), str(place.data / "board.backup")
     commands = {
-        "export and verify over HTTP": ["audit", "export", log, "--url", server.url],
+        "export to a file, verified": ["audit", "export", log, "--url", server.url],
         "verify a file": ["audit", "verify", log],
         "verify the store": ["audit", "verify", *place.flags()],
         "backup and read back": ["backup", backup, *place.flags()],
         "rebuild": ["rebuild", *place.flags()],
         "restore": ["restore", backup, *target.flags()],
     }
-    jobs = {"stream catch-up": lambda: _catch_up(server, secret, events)}
+    export = f"GET /v1/audit/log HTTP/1.1\r\nhost: board\r\nauthorization: Bearer {secret}\r\n\r\n".encode()
+    jobs = {
+        "stream catch-up": lambda: _download(server, load.stream_request(secret), b"id: %d\n" % events),
+        "export over HTTP": lambda: _download(server, export, b'{"seq":%d,' % events),
+    }
     jobs |= {job: lambda words=words: asyncio.to_thread(_run, words, secret) for job, words in commands.items()}
     for job, start in jobs.items():
         (seconds, memory), worst = await _beside(admin, start())
