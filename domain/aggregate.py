@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Generic, Self, TypeVar, cast
 from eventsourcing.domain import BaseAggregate, CanMutateAggregate
 from eventsourcing.utils import register_topic
 from msgspec import UNSET, Struct
+from msgspec.structs import asdict
 
 from . import instants
 from .actor import Actor
@@ -74,7 +75,7 @@ class Creation(Event, frozen=True):
         raise NotImplementedError
 
     def fields(self) -> dict[str, Any]:
-        return {name: getattr(self, name) for name in self.__struct_fields__}
+        return asdict(self)
 
 
 class Occasion(Struct):

@@ -3,6 +3,7 @@
 from typing import Any, ClassVar
 
 from msgspec import UNSET, UnsetType, field
+from msgspec.structs import asdict
 from msgspec.structs import replace
 
 from ..aggregate import Aggregate, Creation, Event
@@ -125,8 +126,7 @@ class TaskUpdated(TaskEvent, frozen=True, kw_only=True):
     workers: tuple[str, ...] | UnsetType = UNSET
 
     def edits(self) -> dict[str, Any]:
-        values = ((name, getattr(self, name)) for name in self.__struct_fields__)
-        return {k: v for k, v in values if v is not UNSET and k not in TaskEvent.__struct_fields__}
+        return {k: v for k, v in asdict(self).items() if v is not UNSET and k not in TaskEvent.__struct_fields__}
 
     def change(self, task: TaskState) -> None:
         for name, value in self.edits().items():
