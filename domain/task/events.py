@@ -3,8 +3,7 @@
 from typing import Any, ClassVar
 
 from msgspec import UNSET, UnsetType, field
-from msgspec.structs import asdict
-from msgspec.structs import replace
+from msgspec.structs import asdict, replace
 
 from ..aggregate import Aggregate, Creation, Event
 from ..instants import Instant

@@ -1,1 +1,1 @@
-"""Moving tasks in and out: a reader for each format, the checked plan, its calls, and the export."""
+"""Moving tasks in and out: a reader for each format, the resolved edges, their calls, and the export."""

@@ -13,7 +13,7 @@ from ...domain.ids import ID_LENGTH
 from ...domain.values import FINAL
 from .intake import problem
 from .ordering import Step
-from .plan import Planned
+from .resolving import Resolved
 
 # Well under the limit of a request: every other writer waits while the board takes a call.
 CALL_BYTES = 4 * limits.MIB
@@ -22,15 +22,15 @@ _EDGE_BYTES = ID_LENGTH + 4
 _FIELD_BYTES = 128
 
 
-class Call(NamedTuple):
-    new: list[Planned]
-    partial: set[Planned]
+class ImportCall(NamedTuple):
+    new: list[Resolved]
+    partial: set[Resolved]
     """Those of `new` whose subtasks go on in a later call."""
-    completed: list[Planned]
+    completed: list[Resolved]
     """Partial tasks of earlier calls, whose last subtask is in by the end of this one."""
 
 
-def shares(task: Planned) -> list[list[ImportedArtifact]]:
+def shares(task: Resolved) -> list[list[ImportedArtifact]]:
     """A task's artifacts in lots that fit a call. The first goes with the task."""
     lots: list[list[ImportedArtifact]] = [[]]
     size = 0
@@ -44,7 +44,7 @@ def shares(task: Planned) -> list[list[ImportedArtifact]]:
     return lots
 
 
-def _size(task: Planned) -> int:
+def _size(task: Resolved) -> int:
     first = replace(task.task, artifacts=shares(task)[0]) if task.task.artifacts else task.task
     size = len(msgspec.json.encode(first)) + _EDGE_BYTES * len(task.depends_on) + _FIELD_BYTES
     if size > limits.REQUEST_BYTES - _ENVELOPE_BYTES:
@@ -53,18 +53,18 @@ def _size(task: Planned) -> int:
     return size
 
 
-def _needs_hold(task: Planned) -> bool:
+def _needs_hold(task: Resolved) -> bool:
     """A closed task is never ready and never rolls up, so its subtasks may follow at any time."""
     return bool(task.subtasks) and task.task.status not in FINAL
 
 
-def pack(steps: list[Step]) -> Iterator[Call]:
+def pack(steps: list[Step]) -> Iterator[ImportCall]:
     """Cut where no tree is half sent, if there is such a place: a hold shows in a task's history."""
     steps = [(task, side) for task, side in steps if side is START or _needs_hold(task)]
     sizes = {task: _size(task) for task, side in steps if side is START}
     start = 0
     while start < len(steps):
-        unfinished = set[Planned]()
+        unfinished = set[Resolved]()
         count = size = 0
         end = clean = start
         while end < len(steps):
@@ -84,10 +84,10 @@ def pack(steps: list[Step]) -> Iterator[Call]:
         start = end
 
 
-def _call(steps: list[Step]) -> Call:
+def _call(steps: list[Step]) -> ImportCall:
     new = {task for task, side in steps if side is START}
     finished = [task for task, side in steps if side is not START]
-    return Call(
+    return ImportCall(
         # Numbers are given in this order, which keeps to the file's.
         sorted(new, key=lambda task: (task.rank, task.depth, task.position)),
         {task for task in new if _needs_hold(task)}.difference(finished),

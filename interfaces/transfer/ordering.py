@@ -7,9 +7,9 @@ from collections.abc import Iterator
 
 from ...domain.cycles import FINISH, START
 from .intake import Intake
-from .plan import Planned
+from .resolving import Resolved
 
-Step = tuple[Planned, bool]
+Step = tuple[Resolved, bool]
 
 
 def _awaited(step: Step) -> Iterator[Step]:
@@ -20,7 +20,7 @@ def _awaited(step: Step) -> Iterator[Step]:
     return iter([*parent, *((other, FINISH) for other in task.depends_on)])
 
 
-def order(intake: Intake, tasks: list[Planned]) -> list[Step]:
+def order(intake: Intake, tasks: list[Resolved]) -> list[Step]:
     """Each step comes after all that it waits for, and a tree stays together as far as its dependencies let it."""
     done: dict[Step, None] = {}
     for root in (task for task in tasks if task.parent is None):

@@ -9,9 +9,9 @@ from msgspec.structs import replace
 from ...application.messages.importing import ImportedTask, ImportTasks
 from ..client import Client
 from . import calls, ordering
-from .calls import Call
+from .calls import ImportCall
 from .intake import Intake
-from .plan import Planned, plan
+from .resolving import Resolved, resolve
 
 
 class Report(Struct):
@@ -25,15 +25,15 @@ class Report(Struct):
 class Import:
     """A file that is checked and packed."""
 
-    calls: list[Call]
+    calls: list[ImportCall]
     report: Report
     """Up to date after every call, so also when one has failed."""
 
     @classmethod
     def of(cls, intake: Intake) -> "Import":
-        packed = list(calls.pack(ordering.order(intake, plan(intake))))
+        packed = list(calls.pack(ordering.order(intake, resolve(intake))))
         # With no task to send, one empty call still shows a wrong project or token.
-        return cls(packed or [Call([], set(), [])], Report(0, 0, intake.skipped, intake.warnings()))
+        return cls(packed or [ImportCall([], set(), [])], Report(0, 0, intake.skipped, intake.warnings()))
 
     def total(self) -> int:
         return sum(len(call.new) for call in self.calls)
@@ -41,7 +41,7 @@ class Import:
     async def send(
         self, client: Client, project: str, *, dry_run: bool = False, advance: Callable[[int], None] = lambda _: None
     ) -> Report:
-        report, ids = self.report, dict[Planned, str]()
+        report, ids = self.report, dict[Resolved, str]()
         for call in self.calls:
             completed = [] if dry_run else call.completed
             drafts = [*_drafts(call, ids), *(_again(task, ids) for task in completed)]
@@ -59,7 +59,7 @@ class Import:
         return report
 
 
-def _drafts(call: Call, ids: dict[Planned, str]) -> list[ImportedTask]:
+def _drafts(call: ImportCall, ids: dict[Resolved, str]) -> list[ImportedTask]:
     positions = {task: position for position, task in enumerate(call.new)}
     drafts: list[ImportedTask] = []
     for task in call.new:
@@ -77,13 +77,13 @@ def _drafts(call: Call, ids: dict[Planned, str]) -> list[ImportedTask]:
     return drafts
 
 
-def _again(task: Planned, ids: dict[Planned, str]) -> ImportedTask:
+def _again(task: Resolved, ids: dict[Resolved, str]) -> ImportedTask:
     """A task that was sent before, with only what the board reads the second time."""
     source = replace(task.task.source, task_id=ids[task])
     return replace(task.task, source=source, description="", metadata={}, links=[], comments=[], artifacts=[])
 
 
-async def _send_other_artifacts(client: Client, project: str, task: Planned, ids: dict[Planned, str]) -> None:
+async def _send_other_artifacts(client: Client, project: str, task: Resolved, ids: dict[Resolved, str]) -> None:
     first, *others = calls.shares(task)
     sent = len(first)
     for lot in others:

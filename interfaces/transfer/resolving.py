@@ -11,30 +11,30 @@ from .intake import Intake, Row
 
 
 @dataclass(slots=True, eq=False)
-class Planned:
+class Resolved:
     where: str
     task: ImportedTask
     position: int
     rank: int
     """Its position in the file, or the last of its ancestors' if that is later."""
-    parent: "Planned | None" = None
+    parent: "Resolved | None" = None
     depth: int = 0
-    subtasks: list["Planned"] = field(default_factory=list["Planned"])
-    depends_on: dict["Planned", None] = field(default_factory=dict["Planned", None])
+    subtasks: list["Resolved"] = field(default_factory=list["Resolved"])
+    depends_on: dict["Resolved", None] = field(default_factory=dict["Resolved", None])
     """An ordered set."""
 
 
-def plan(intake: Intake) -> list[Planned]:
+def resolve(intake: Intake) -> list[Resolved]:
     rows = _distinct(intake)
-    tasks = [Planned(row.where, row.task, position, position) for position, row in enumerate(rows)]
-    named: dict[str, Planned] = {}
+    tasks = [Resolved(row.where, row.task, position, position) for position, row in enumerate(rows)]
+    named: dict[str, Resolved] = {}
     # A row's first name is its id, which beats another row's second name.
     for names in (slice(1), slice(1, None)):
         for row, task in zip(rows, tasks, strict=True):
             for name in row.names[names]:
                 named.setdefault(name, task)
 
-    def find(task: Planned, names: list[str], edge: str) -> list[Planned]:
+    def find(task: Resolved, names: list[str], edge: str) -> list[Resolved]:
         for name in dict.fromkeys(names):
             if name not in named:
                 why = "is skipped" if name in intake.skipped_names else "is not in the file"
@@ -88,7 +88,7 @@ def _content(row: Row) -> tuple[object, ...]:
     return row.task, row.parents, row.depends_on, row.blocks
 
 
-def _choose_parent(intake: Intake, task: Planned, parents: list[Planned]) -> None:
+def _choose_parent(intake: Intake, task: Resolved, parents: list[Resolved]) -> None:
     for parent in parents:
         if task.parent:
             why = "a task has one parent only"
@@ -101,10 +101,10 @@ def _choose_parent(intake: Intake, task: Planned, parents: list[Planned]) -> Non
         intake.warn(task.where, f"the parent {parent.where} is left out, as {why}")
 
 
-def _break_parent_cycles(intake: Intake, tasks: list[Planned]) -> None:
-    reached_from: dict[Planned, Planned] = {}
+def _break_parent_cycles(intake: Intake, tasks: list[Resolved]) -> None:
+    reached_from: dict[Resolved, Resolved] = {}
     for start in tasks:
-        task: Planned | None = start
+        task: Resolved | None = start
         while task and task not in reached_from:
             reached_from[task] = start
             if task.parent and reached_from.get(task.parent) is start:
@@ -113,9 +113,9 @@ def _break_parent_cycles(intake: Intake, tasks: list[Planned]) -> None:
             task = task.parent
 
 
-def _measure(intake: Intake, root: Planned) -> list[Planned]:
+def _measure(intake: Intake, root: Resolved) -> list[Resolved]:
     """Give a tree its depths, and the `maxDepth` that they need. Returns the subtasks that it has no room for."""
-    tree, cut = [root], list[Planned]()
+    tree, cut = [root], list[Resolved]()
     for task in tree:
         room = limits.TREE_TASKS - len(tree)
         for subtask in task.subtasks[room:]:
