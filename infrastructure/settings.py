@@ -11,10 +11,8 @@ import msgspec
 import platformdirs
 from msgspec import Meta
 
+from ..application.data_folder import CONFIG_FILE, is_ours
 from ..domain.errors import Invalid
-
-DATABASE_FILE = "callboard.db"
-CONFIG_FILE = "config.json"
 
 
 class ServerSettings(msgspec.Struct, kw_only=True, rename="camel", forbid_unknown_fields=True):
@@ -40,10 +38,6 @@ class ServerSettings(msgspec.Struct, kw_only=True, rename="camel", forbid_unknow
 def data_folder(flag: str | Path | None) -> Path:
     given = flag or os.environ.get("CALLBOARD_DATA")
     return Path(given).expanduser() if given else platformdirs.user_data_path("callboard", appauthor=False)
-
-
-def is_ours(path: Path) -> bool:
-    return path.name in (CONFIG_FILE, DATABASE_FILE, f"{DATABASE_FILE}-wal", f"{DATABASE_FILE}-shm")
 
 
 def make_private(folder: Path) -> None:

@@ -8,7 +8,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from ..application import levels
+from ..application import data_folder, levels
 from ..application.board import Board, Options
 from ..application.ports import Store, StoreUnusable
 from ..application.webhooks import Webhooks
@@ -16,10 +16,6 @@ from ..domain.errors import Unavailable
 from ..infrastructure import logs, settings
 from ..infrastructure.courier import HttpCourier
 from ..infrastructure.settings import ServerSettings
-
-
-def is_board_file(path: Path) -> bool:
-    return settings.is_ours(path.resolve())
 
 
 class Site:
@@ -34,7 +30,8 @@ class Site:
         logs.configure(level or self.settings.log_level)
 
     def holds(self, path: Path) -> bool:
-        return path.resolve().parent == self.folder.resolve() and is_board_file(path)
+        path = path.resolve()
+        return path.parent == self.folder.resolve() and data_folder.is_ours(path)
 
     async def _connect(self, create: bool) -> Store:
         # Each engine is imported only where it is used, which shortens the start.
@@ -44,7 +41,7 @@ class Site:
             return await PostgresStore.open(self.settings.db)
         from ..infrastructure.sqlite.store import SqliteStore
 
-        path = self.folder / settings.DATABASE_FILE
+        path = self.folder / data_folder.DATABASE_FILE
         if not path.exists():
             if not create:
                 raise StoreUnusable(f"There is no board in {self.folder}. Check the folder, or run `callboard init`.")
@@ -94,7 +91,7 @@ async def scratch_store() -> AsyncGenerator[Store]:
     with TemporaryDirectory(prefix="callboard-") as folder:
         from ..infrastructure.sqlite.store import SqliteStore
 
-        store = await SqliteStore.open(Path(folder, settings.DATABASE_FILE))
+        store = await SqliteStore.open(Path(folder, data_folder.DATABASE_FILE))
         try:
             yield store
         finally:

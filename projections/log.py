@@ -122,8 +122,8 @@ class Selection(Sight, frozen=True):
         )
 
     def by_topic(self) -> list["Selection"]:
-        """The same events in parts that are one seek each, unless a narrower index serves them all."""
-        if self.task_id or self.actor:
+        """The same events in parts that are one seek each. With another filter, each part could be a scan."""
+        if self.task_id or self.actor or self.project_id or self.project_ids is not None:
             return [self]
         return [replace(self, topics=frozenset({topic})) for topic in sorted(self.topics)]
 
@@ -132,7 +132,7 @@ class Selection(Sight, frozen=True):
         columns = {
             "task_id": self.task_id,
             "actor": self.actor,
-            "project_id": None if self.topics else self.project_id,
+            "project_id": None if len(self.topics) == 1 else self.project_id,
             "workspace_id": self.workspace_id,
         }
         given = [(column, value) for column, value in columns.items() if value is not None]
@@ -142,7 +142,7 @@ class Selection(Sight, frozen=True):
             found.append(f"topic = {arg(min(self.topics))}")
         elif self.topics:
             found.append(f"topic || '' = ANY({arg(list(self.topics))})")
-        if self.topics and self.project_id:
+        if len(self.topics) == 1 and self.project_id:
             found.append(f"project_id || '' = {arg(self.project_id)}")
         if self.project_ids is not None:
             found.append(f"coalesce(project_id, '') = ANY({arg(['', *self.project_ids])})")

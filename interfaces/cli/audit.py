@@ -87,7 +87,7 @@ async def export(connection: Connection, file: Path) -> None:
     """
     from ...application.chain import Verifier
 
-    spare_any_board(file)
+    spare_any_board(connection, file)
     verifier = Verifier()
     with aside(file, private=True) as written:
         await _take_from_board(verifier, connection, written)

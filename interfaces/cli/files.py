@@ -10,23 +10,27 @@ from typing import IO
 
 import click
 
+from ...application import data_folder
 from ...domain.errors import Invalid
 from .connection import Connection
 
 
 def spare_board(connection: Connection, path: Path) -> None:
-    """A backup must not take the place of the store that it is made from."""
+    """For a command that opens the store itself: its output must not take the store's place."""
     if connection.site().holds(path):
-        raise Invalid(f"{path} is a file of the board itself. Name another.")
+        raise _of_the_board(path)
 
 
-def spare_any_board(path: Path) -> None:
-    """An export may come from a server, whose data folder is not known, so a board's files are told by name."""
-    if path.exists():
-        from ..wiring import is_board_file
+def spare_any_board(connection: Connection, path: Path) -> None:
+    """For an export, which may come from a server whose data folder is not known."""
+    if connection.direct:
+        spare_board(connection, path)
+    if data_folder.is_of_a_board(path):
+        raise _of_the_board(path)
 
-        if is_board_file(path):
-            raise Invalid(f"{path} has the name of a file of the board itself. Name another.")
+
+def _of_the_board(path: Path) -> Invalid:
+    return Invalid(f"{path} is a file of the board itself. Name another.")
 
 
 @contextmanager

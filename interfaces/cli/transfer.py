@@ -93,7 +93,7 @@ async def export_tasks(connection: Connection, project: str, format: export.Form
     """
     path = None if output in (None, "-") else Path(output or "")
     if path:
-        spare_any_board(path)
+        spare_any_board(connection, path)
     format = format or ("csv" if path and path.suffix.lower() == ".csv" else "jsonl")
     count = 0
     async with connection.client(_PATIENCE_SECONDS) as client:

@@ -41,6 +41,11 @@ def as_json(value: object) -> str:
     return msgspec.json.format(msgspec.json.encode(value)).decode()
 
 
+def as_input(text: str) -> str:
+    """As a browser sends it back from an input, which drops line breaks."""
+    return text.replace("\r", "").replace("\n", "")
+
+
 def of(task: TaskView, parent: TaskView | None) -> Texts:
     wire: dict[str, Any] = msgspec.to_builtins(task)
     texts = {name: "" if wire[name] is None else str(wire[name]) for name in BLANK}
@@ -52,8 +57,8 @@ def of(task: TaskView, parent: TaskView | None) -> Texts:
         "notBefore": texts["notBefore"][:16],
         "parentId": parent.key if parent else "",
     }
-    # As a browser sends them back: an input drops line breaks, and a text area makes them alike.
-    texts = {name: text.replace("\r", "").replace("\n", "") for name, text in texts.items()}
+    texts = {name: as_input(text) for name, text in texts.items()}
+    # A text area keeps line breaks, but makes them alike.
     texts["description"] = task.description.replace("\r\n", "\n").replace("\r", "\n")
     texts["metadata"] = as_json(task.metadata) if task.metadata else ""
     return texts

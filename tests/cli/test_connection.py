@@ -107,5 +107,6 @@ async def test_no_output_takes_the_place_of_the_store(tmp_path, command):
 @pytest.mark.parametrize("command", ["audit export", "export --project API --output"])
 async def test_no_export_from_a_server_takes_the_place_of_a_store(shell, tmp_path, command):
     (store := tmp_path / "callboard.db").write_bytes(b"a board")
-    assert "a file of the board itself" in await shell.failure(*command.split(), store)
-    assert store.read_bytes() == b"a board"
+    for name in ("callboard.db", "callboard.db-wal", "config.json"):
+        assert "a file of the board itself" in await shell.failure(*command.split(), tmp_path / name)
+    assert (list(tmp_path.iterdir()), store.read_bytes()) == ([store], b"a board")

@@ -117,3 +117,22 @@ async def test_the_list_assigns_and_filters_by_any_name(page, api):
     await name.press("Tab")
     await expect(rows).to_have_count(1)
     await expect(rows).to_contain_text("Theirs")
+
+
+async def test_no_name_is_taken_for_another_or_for_none(page, api):
+    await crowd(api)
+    nobody, broken = await api.agent("nobody"), await api.agent("two\nlines")
+    task = await api.create(projectId="LAST", assignee=broken.id)
+    await page.goto("/tasks/LAST-1/edit")
+    await fill(page, {"Title": "Mine"})
+    await page.get_by_role("button", name="Save").click()
+    await expect(page.get_by_role("heading", level=1)).to_contain_text("Mine")
+    assert (await api.task(task))["assignee"] == broken.id
+
+    for button, assignee in (("Apply", nobody.id), ("Unassign", None)):
+        await page.goto("/list")
+        await page.locator("tbody tr").get_by_role("checkbox").check()
+        await page.get_by_label("New assignee").fill("nobody")
+        await page.get_by_role("button", name=button).click()
+        await expect(page.locator("#notices")).to_contain_text("Updated 1 task")
+        assert (await api.task(task))["assignee"] == assignee

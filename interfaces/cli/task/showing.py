@@ -119,8 +119,8 @@ async def _say_attached(session: Session, task: TaskView, everything: bool) -> N
     if task.blocked_reason is BlockedReason.PLAN:
         await _say_plan(session, id)
     await section("Subtasks", ListTasks(parent_id=id), TASK_COLUMNS, task_row)
-    if earlier := await session.client.dependencies(id):
-        _heading("Depends on")
+    if edges := await _under_heading(session, "Depends on", attachments.ListDependencies(id=id), everything):
+        earlier = [await session.client.send(GetTask(id=edge.depends_on_id)) for edge in edges]
         await session.table(TASK_COLUMNS, map(task_row, earlier))
     await section(
         "Links", attachments.ListLinks(id=id), ("KIND", "REF", "TITLE"), lambda link: (link.kind, link.ref, link.title)

@@ -27,7 +27,6 @@ _ACTIONS: dict[str, type[Command[Any]]] = {
     "review": decisions.ReviewTask,
 }
 _NOT_THE_COMMAND = ("csrf", "version", "back")
-_NOBODY = "nobody"
 _CATCH_UPS = 5
 
 
@@ -98,11 +97,11 @@ async def bulk(visit: Visit) -> Reply:
     data = parsing.from_texts(
         kind, [(name, form[name]) for name in ("status", "priority", "assignee") if form.get(name)]
     )
+    if form.get("unassign"):
+        data["assignee"] = None
     rows = [each.partition(":") for each in visit.browser.all("task")]
     if not data or not rows:
         raise Invalid("Select some tasks, and choose a status, a priority or an assignee.")
-    if data.get("assignee") == _NOBODY:
-        data["assignee"] = None
     results = await _send_all(visit, data, {id: whole_number("version", version) for id, _, version in rows})
     gated = sum(map(_waits, results))
     message = f"Updated {len(results)} {'task' if len(results) == 1 else 'tasks'}."

@@ -66,7 +66,8 @@ async def _edit_form(
 ) -> Reply:
     # Where principals are typed and not chosen, the form sends back the name, which is no edit either.
     named = await visit.ask(GetNames, ids=[current[name] for name in _PRINCIPALS if current[name]])
-    shown = [(name, each.name) for each in named.items for name in _PRINCIPALS if current[name] == each.id]
+    names = {each.id: fields.as_input(each.name) for each in named.items}
+    shown = [(name, names[current[name]]) for name in _PRINCIPALS if current[name] in names]
     seen = [(name, digest(text)) for name, text in (*shown, *current.items())]
     project = await visit.project(task.project_id)
     return await _form(visit, current | edits, refusal, project=project, task=task, seen=seen, theirs=theirs)

@@ -7,6 +7,7 @@ from tests.acceptance.access_table import ARTIFACT, LINK
 from tests.benchmarks import load
 
 LONG_TEXT = " ".join(f"word{number}" for number in range(25_000))
+_WEBHOOKS = 10
 _BUSY = ("task", "held", "finished")
 
 
@@ -17,7 +18,7 @@ class Awkward:
     - on each of three tasks 100 comments, 10 artifacts, 10 links and 3 attempts, beside its own long text;
     - a tree 10 levels deeper, with those three at the bottom;
     - 20 subtasks of `wide`, and 20 tasks that depend on `hub`;
-    - 500 ready tasks that are reserved for another or need a tool that the callers lack, and 50 that are free. Each
+    - 500 ready tasks that are reserved for another or need a tool that the callers lack, and 250 that are free. Each
       has one of two labels.
     """
 
@@ -59,6 +60,8 @@ class Awkward:
         await asyncio.gather(*(admin.agent() for _ in range(5)))
         for number in range(10):
             await admin.move(await self._create("To approve", labels=[f"area-{unit}-{number}"]), "done")
+        if unit < _WEBHOOKS:
+            await admin.post("/webhooks", url=self.things["url"], projectId=project["id"], types=["lease_expired"])
         await self._create("Long", description=LONG_TEXT, priority=-2)
 
     async def _queue(self, other):
@@ -67,7 +70,7 @@ class Awkward:
         related = [{"parentId": self.things["wide"]}, {"dependsOn": [self.things["hub"]]}]
         related = [{"title": "Related", "requiredTools": ["gpu"], **each} for each in related]
         free = [{"title": "Free", "labels": ["common", label]} for label in ("left", "right")]
-        await self.admin.post("/tasks/batch", projectId="API", tasks=tasks * 125 + related * 20 + free * 25)
+        await self.admin.post("/tasks/batch", projectId="API", tasks=tasks * 125 + related * 20 + free * 125)
 
     async def _burden(self, name, unit):
         admin, path = self.admin, f"/tasks/{self.things[name]}"
@@ -82,7 +85,8 @@ class Awkward:
         """Bring these things of the scene into their states, whatever an earlier call did to them."""
         admin, things = self.admin, self.things
         for webhook in await admin.items("/webhooks"):
-            await admin.delete(f"/webhooks/{webhook['id']}")
+            if webhook["types"] is None:
+                await admin.delete(f"/webhooks/{webhook['id']}")
         things["fresh"] = f"NEW{next(self._numbers)}"
         if {"principal", "token"} & names:
             agent = await admin.agent()

@@ -67,7 +67,8 @@ async def _route(route, fields, caller):
 
 async def _expect(send, *request):
     status, body = await send(*request)
-    assert status in (200, 303) and body != b"null", (status, request, body[-2000:])
+    is_form = request[0] == "POST" and status == 303
+    assert (status == 200 or is_form) and body != b"null", (status, request, body[-2000:])
 
 
 async def _tool(name, fields, caller):

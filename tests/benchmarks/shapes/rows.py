@@ -2,6 +2,7 @@
 
 ROUTES = [
     ("GET /tasks", {"q": "yours"}),
+    ("GET /tasks", {"q": "you"}),
     ("GET /tasks", {"ready": "true", "include": "links,waitingOn"}),
     ("GET /tasks", {"parentId": "$wide"}),
     ("GET /tasks", {"label": "left", "assignee": "$agent"}),
@@ -13,6 +14,8 @@ ROUTES = [
     ("GET /events", {"type": "review_added,lease_expired"}),
     ("GET /events", {"type": "link_added", "task": "$task"}),
     ("GET /events", {"type": "approval_rejected", "project": "$project"}),
+    ("GET /events", {"type": "task_created,comment_added", "project": "P0x0"}),
+    ("POST /projects/$project/import", {"tasks": [{"title": "New", "source": {"ref": "$fresh"}, "status": "done"}]}),
     ("POST /tasks", {"title": "New", "parentId": "$wide"}),
     ("POST /tasks", {"title": "New", "projectId": "$project", "dependsOn": ["$hub"]}),
     ("POST /tasks/$held/transition", {"to": "done", "leaseToken": "$lease"}),
