@@ -66,7 +66,8 @@ class Verifier:
         try:
             line = _decode(text)
         except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
-            raise BrokenChain(f"The line after event {self._seq} is not an event: {error}", after=self._seq) from None
+            where = f"The line after event {self._seq}" if self.events else "This may be no audit log. Its first line"
+            raise BrokenChain(f"{where} is not an event: {error}", after=self._seq) from None
         record, (seq, last) = Record.of_line(line), self.heads.get(line.workspace_id, _NO_HEAD)
         if line.previous == last:
             return self._take(record, last)

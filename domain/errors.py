@@ -75,6 +75,11 @@ class Unavailable(Refusal):
     code, status = "unavailable", 503
 
 
+_NAMED_BY = {"task": "key or id", "project": "key or id", "principal": "name or id"}
+
+
 def not_found(kind: str, name: str) -> NotFound:
     """One wording for what does not exist and for what the caller may not see."""
-    return NotFound(f'There is no {kind} "{name[:100]}" that this token can see. Check the id.')
+    return NotFound(
+        f'There is no {kind} "{name[:100]}" that this token can see. Check the {_NAMED_BY.get(kind, "id")}.'
+    )

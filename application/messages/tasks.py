@@ -231,6 +231,7 @@ class TaskFilters(Paged[R], kw_only=True):
     assignee: Ref | None = None
     accountable: Ref | None = None
     label: Name | None = None
+    labels: Annotated[list[Name], Meta(max_length=limits.LABELS)] = []
     link: Ref | None = None
     parent_id: Ref | None = None
     priority: Priority | None = None
@@ -268,7 +269,7 @@ class BrowseBoard(TaskFilters[BoardView], kw_only=True):
 
     def is_filtered(self) -> bool:
         narrowing = set(TaskFilters.__struct_fields__) - {"project", "status", "limit", "cursor"}
-        return any(getattr(self, name) not in (None, "") for name in narrowing)
+        return any(getattr(self, name) not in (None, "", []) for name in narrowing)
 
 
 class GetTasks(Query[Items[TaskView]], kw_only=True):

@@ -112,7 +112,7 @@ async def filter_of(query: TaskFilters[Any], reading: Reading) -> filters.Filter
         ready=query.ready,
         assignee=await _principal_id(reading, query.assignee),
         accountable=await _principal_id(reading, query.accountable),
-        labels=[query.label] if query.label else [],
+        labels=sorted({*query.labels, *([query.label] if query.label else [])}),
         matches=matches,
         parent_id=parent and parent.id,
         priority=None if query.priority is None else priority_number(query.priority),

@@ -90,6 +90,9 @@ def listed(*names: str, of: type[StrEnum] | None = None, **attributes: Any) -> C
     return click.option(*names, multiple=True, callback=split, **attributes)
 
 
+with_labels = listed("-l", "--label", "labels", metavar="NAME", help="Only those with all these labels.")
+
+
 def read(file: IO[bytes]) -> str:
     try:
         return file.read().decode()

@@ -136,7 +136,7 @@ TOOLS = {
             "Find tasks, by priority then age. q: search words. ready: claimable now. Short rows unless full.",
             Scope.READ,
             _list,
-            unlisted=("project",),
+            unlisted=("project", "labels"),
         ),
         Tool(
             "board_get",

@@ -32,7 +32,7 @@ async def test_add_sets_every_field_by_key_and_name(shell, live):
         "title": "Fix it",
         "description": "How",
         "priority": -3,
-        "labels": ["a,b", "认证"],
+        "labels": ["a", "b", "认证"],
         "assignee": agent.id,
         "parentId": parent["id"],
         "dueAt": "2040-01-31T23:59:59.999Z",
@@ -292,3 +292,13 @@ async def test_a_busy_task_is_shown_with_its_last_comments_unless_all_are_asked_
     assert "Comments (the last 20; --all shows the rest)" in shown
     assert re.findall(r"Remark (\d+)", shown) == [str(number) for number in range(5, 25)]
     assert len(re.findall("Remark", await shell.screen("task", "show", "API-1", "--all"))) == 25
+
+
+async def test_several_labels_mean_the_same_to_add_list_and_claim(shell, live):
+    for labels in (["-l", "a"], ["-l", "b"], ["-l", "a, b"]):
+        task = await shell.json("task", "add", "Labelled", *labels)
+    assert task["labels"] == ["a", "b"]
+    for labels in (["-l", "a", "-l", "b"], ["-l", "b,a"]):
+        assert (await shell.json("task", "list", *labels))["items"] == [task]
+    claimed = await shell.of(await live.agent()).json("task", "claim", "-l", "a,b")
+    assert claimed["task"]["id"] == task["id"]

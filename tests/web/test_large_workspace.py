@@ -136,3 +136,17 @@ async def test_no_name_is_taken_for_another_or_for_none(page, api):
         await page.get_by_role("button", name=button).click()
         await expect(page.locator("#notices")).to_contain_text("Updated 1 task")
         assert (await api.task(task))["assignee"] == assignee
+
+
+@pytest.mark.parametrize("path", ["/", "/list"])
+async def test_a_mistyped_assignee_keeps_the_page_and_its_other_filters(page, api, path):
+    await crowd(api)
+    await api.create("Wanted", projectId="LAST", labels=["late"])
+    await api.create("Other", projectId="LAST")
+    await page.goto(f"{path}?project=LAST&label=late")
+    await page.get_by_label("Filter by assignee").fill("wroker-5")
+    await page.get_by_label("Filter by assignee").press("Enter")
+    await expect(page.locator("#unknown-name")).to_contain_text("wroker-5")
+    await expect(page.get_by_label("Filter by assignee")).to_have_value("wroker-5")
+    await expect(page.locator("main")).to_contain_text("Wanted")
+    await expect(page.locator("main")).not_to_contain_text("Other")

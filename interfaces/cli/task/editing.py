@@ -28,7 +28,7 @@ _fields = options.stack(
     click.option("-d", "--description", type=options.text, metavar="TEXT", help="In Markdown."),
     options.from_file("the description"),
     click.option("--priority", type=options.number_or_text, metavar="N", help="A number, or low, high, urgent."),
-    click.option("-l", "--label", "labels", multiple=True, metavar="NAME", help="May be repeated."),
+    options.listed("-l", "--label", "labels", metavar="NAME", help="Repeat it, or separate names by commas."),
     click.option("--assignee", metavar="NAME", help="Reserve it for this agent or human."),
     click.option("--accountable", metavar="NAME", help="The human who answers for it."),
     click.option("--parent", "parent_id", metavar="TASK", help="Make it a subtask."),

@@ -17,7 +17,7 @@ from .target import Target, on_task, task_argument
 @click.command()
 @click.argument("task", required=False)
 @click.option("-p", "--project", "project_id", metavar="KEY", help="Only from this project.")
-@click.option("-l", "--label", "labels", multiple=True, metavar="NAME", help="Only with this label.")
+@options.with_labels
 @listed("--kind", "kinds", of=WorkKind, metavar="KIND", help="Only this kind of work.")
 @click.option("--wait", "wait_seconds", type=float, metavar="SECONDS", help="Wait for work, at most 60.")
 @click.option("--lease-ttl", type=int, metavar="MS", help="A shorter lease than the project's.")

@@ -32,7 +32,7 @@ _ROUTINE = ("lease_renewed", "queue_item_")
 @click.option("--ready/--not-ready", default=None, help="Only those that can, or cannot, be claimed now.")
 @click.option("--assignee", metavar="NAME")
 @click.option("--accountable", metavar="NAME")
-@click.option("-l", "--label", metavar="NAME")
+@options.with_labels
 @click.option("--link", metavar="REF")
 @click.option("--parent", "parent_id", metavar="TASK", help="Only this task's subtasks.")
 @click.option("--priority", type=options.number_or_text, metavar="N")

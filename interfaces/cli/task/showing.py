@@ -24,6 +24,7 @@ from .target import task_argument, task_named
 R = TypeVar("R")
 
 _SHOWN = 20
+_WAITS = 4
 
 
 @click.command()
@@ -62,17 +63,17 @@ def _heading(title: str) -> None:
 
 async def _say_task(session: Session, task: TaskView) -> None:
     click.secho(f"{task.key}  {one_line(task.title)}\n", bold=True)
+    reasons = [each for each in task.waiting_on or () if each.reason not in (Wait.STATUS, Wait.LEASE)]
     waits = [
         f"{each.reason} {await session.names.of(each.task_id) if each.task_id else ''}".strip()
-        for each in task.waiting_on or ()
-        if each.reason not in (Wait.STATUS, Wait.LEASE)
+        for each in reasons[:_WAITS]
     ]
     await session.fields(
         {
             "Status": status_of(task),
             "Message": Lines(task.status_message),
             "Progress": task.progress,
-            "Waits for": ", ".join(waits),
+            "Waits for": ", ".join(waits) + (", and more" if len(reasons) > _WAITS else ""),
             "Priority": task.priority,
             "Labels": ", ".join(task.labels),
             "Parent": named(task.parent_id),

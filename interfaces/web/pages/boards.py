@@ -6,6 +6,7 @@ from ....application.messages.events import GetTimeline
 from ....application.messages.projects import ListLabels
 from ....application.messages.tasks import BrowseBoard, ListTasks
 from ....domain import instants
+from ....domain.errors import NotFound
 from ....domain.values import Status
 from ....projections.views import ProjectView, TaskView, Timeline
 from .. import rendering
@@ -19,8 +20,15 @@ _FILTERS = ("q", "assignee", "label", "priority")
 _LABELS = 200
 
 
-def _filters(visit: Visit, *more: str) -> dict[str, str]:
-    return {name: text for name, text in visit.browser.query.items() if name in (*_FILTERS, *more)}
+async def _filters(visit: Visit, *more: str) -> dict[str, str]:
+    """A mistyped assignee is left out, and the bar of filters says so."""
+    filters = {name: text for name, text in visit.browser.query.items() if name in (*_FILTERS, *more)}
+    try:
+        if "assignee" in filters:
+            await visit.ask(ListTasks, assignee=filters["assignee"], limit=1)
+    except NotFound:
+        del filters["assignee"]
+    return filters
 
 
 async def _labels(visit: Visit, project: ProjectView | None) -> list[str]:
@@ -51,7 +59,7 @@ def _slider(timeline: Timeline, at: str | None, seq: int) -> dict[str, Any] | No
 async def board(visit: Visit) -> Reply:
     query, project = visit.browser.query, await visit.project()
     at = query.get("at")
-    filters = {} if at else _filters(visit)
+    filters = {} if at else await _filters(visit)
     wanted = {"project": project and project.id, "at": at, "include": None if at else "waitingOn", **filters}
     view = await visit.ask(BrowseBoard, limit=CARDS, **wanted)
     for place, status in enumerate(Status):
@@ -75,7 +83,7 @@ async def board(visit: Visit) -> Reply:
 
 
 async def table(visit: Visit) -> Reply:
-    project, filters = await visit.project(), _filters(visit, "status")
+    project, filters = await visit.project(), await _filters(visit, "status")
     cursor = visit.browser.query.get("cursor")
     rows = await visit.ask(
         ListTasks, project=project and project.id, limit=ROWS, cursor=cursor, include="waitingOn", **filters
