@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check -c constraints.txt
 
-.PHONY: run demo test check bench soak
+.PHONY: run demo test check bench soak compiled
 
 run: .venv/installed
 	@$(BIN)/callboard serve $(ARGS)
@@ -10,7 +10,7 @@ run: .venv/installed
 demo: .venv/installed
 	@$(BIN)/python docs/examples/demo/run.py $(ARGS)
 
-test: check
+test: check compiled
 	@sh tests/system-packages.sh
 	$(BIN)/pytest -q -rs -n auto --dist worksteal $(ARGS)
 
@@ -20,14 +20,18 @@ check: .venv/installed-dev
 	$(BIN)/pyright
 	$(BIN)/lint-imports --no-logo
 
-bench: .venv/installed-dev
+bench: compiled
 	@sh tests/system-packages.sh
 	$(PIP) -e '.[dev,bench]'
 	$(BIN)/python -m tests.benchmarks $(ARGS)
 
-soak: .venv/installed-dev
+soak: compiled
 	@sh tests/system-packages.sh
 	$(BIN)/python -m tests.faults.soak $(ARGS)
+
+# Many processes start, and under PYTHONDONTWRITEBYTECODE each would compile the source anew.
+compiled: .venv/installed-dev
+	@$(BIN)/python -m compileall -q domain projections application infrastructure interfaces
 
 $(BIN)/pip:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Callboard needs Python 3.11 or newer: make PYTHON=...")'

@@ -1,7 +1,5 @@
 """More projects and principals than a page offers: all stay within reach."""
 
-import asyncio
-
 import pytest
 from playwright.async_api import expect
 
@@ -12,8 +10,9 @@ pytestmark = pytest.mark.asyncio(loop_scope="session")
 
 
 async def grow(api, numbers):
-    await asyncio.gather(*(api.post("/projects", key=f"P{n}", name=f"Project {n}") for n in numbers))
-    await asyncio.gather(*(api.post("/principals", kind="agent", name=f"worker-{n}") for n in numbers))
+    for number in numbers:
+        await api.post("/projects", key=f"P{number}", name=f"Project {number}")
+        await api.post("/principals", kind="agent", name=f"worker-{number}")
 
 
 async def crowd(api):
