@@ -3,7 +3,7 @@
 Each is a table of encoded views in the order of their events, with the few columns that rules look up.
 """
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping
 from typing import Any, Generic, TypeVar
 
 import msgspec
@@ -18,6 +18,8 @@ from .tables import Reader, Table, Writes
 from .views import ArtifactView, CommentView, LinkView, Page, PlanView, ReviewView
 
 V = TypeVar("V")
+
+_FEW = 10
 
 
 def _equal(columns: Iterable[str], first_parameter: int) -> str:
@@ -59,6 +61,17 @@ class Records(Generic[V]):
     async def of_tasks(self, db: Reader, task_ids: Collection[str]) -> list[V]:
         sql = f"SELECT body FROM {self.name} WHERE task_id = ANY($1) ORDER BY task_id, position"
         return [self._decode(row[0]) for row in await db.fetch(sql, list(task_ids))]
+
+    async def short_lists(self, db: Reader, counts: Mapping[str, int]) -> dict[str, list[V]]:
+        """Given how many records each task has, the whole lists of those that have a few small ones or none."""
+        found: dict[str, list[V]] = {id: [] for id, count in counts.items() if count <= _FEW}
+        sql = f"SELECT task_id, {paging.sized('body')} FROM {self.name} WHERE task_id = ANY($1)"
+        for id, _, body in await db.fetch(f"{sql} ORDER BY task_id, position", [id for id in found if counts[id]]):
+            if body is None:
+                found.pop(id, None)
+            elif id in found:
+                found[id].append(self._decode(body))
+        return found
 
 
 COMMENTS = Records(

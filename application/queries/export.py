@@ -1,5 +1,7 @@
 """A project's tasks with all that an import restores."""
 
+from collections.abc import AsyncGenerator
+
 import msgspec
 
 from ...domain import limits
@@ -26,8 +28,7 @@ async def export_tasks(query: ExportTasks, reading: Reading) -> Page[ExportedTas
     room, limit = window.byte_limit, min(window.limit, _PAGE_TASKS)
     async with reading.db.read() as db:
         states = await _numbered(db, project.id, window.after_number(), limit + 1)
-        for state in states[:limit]:
-            item = await _exported(db, state)
+        async for item in _exported(db, states[:limit]):
             room -= len(msgspec.json.encode(item))
             if items and room < 0:
                 break
@@ -44,12 +45,16 @@ async def _numbered(db: Reader, project_id: str, after: int, count: int) -> list
     return [task for _, task in reversed(rows) if task.number > after]
 
 
-async def _exported(db: Reader, state: TaskState) -> ExportedTask:
-    view = tasks.view(state)
-    view.links = await records.LINKS.of_tasks(db, [state.id]) if state.links else []
-    return ExportedTask(
-        view,
-        [edge.depends_on_id for edge in state.dependencies],
-        await records.COMMENTS.page(db, state.id, _ATTACHMENTS),
-        await records.ARTIFACTS.page(db, state.id, _ATTACHMENTS) if state.artifacts else Page([], None),
-    )
+async def _exported(db: Reader, states: list[TaskState]) -> AsyncGenerator[ExportedTask]:
+    """Most tasks' links and comments come from two queries. Long lists are read only when their task is reached."""
+    links = await records.LINKS.short_lists(db, {state.id: state.links for state in states})
+    comments = await records.COMMENTS.short_lists(db, {state.id: state.comments for state in states})
+    for state in states:
+        id, view = state.id, tasks.view(state)
+        view.links = links[id] if id in links else await records.LINKS.of_tasks(db, [id])
+        yield ExportedTask(
+            view,
+            [edge.depends_on_id for edge in state.dependencies],
+            Page(comments[id], None) if id in comments else await records.COMMENTS.page(db, id, _ATTACHMENTS),
+            await records.ARTIFACTS.page(db, id, _ATTACHMENTS) if state.artifacts else Page([], None),
+        )

@@ -15,6 +15,7 @@ from .. import statements
 
 _TYPES: dict[type, str] = {str: 'TEXT COLLATE "C"', int: "BIGINT", bytes: "BYTEA"}
 _ARRAYS: dict[type, str] = {str: "text[]", int: "bigint[]", bytes: "bytea[]"}
+_PENDING_KIB = 1024
 CHANNEL = "callboard"
 TABLE_NAMES = "SELECT tablename FROM pg_tables WHERE schemaname = current_schema()"
 OUTAGES = (
@@ -94,7 +95,9 @@ class Session:
             unsampled = ", ".join(f"ALTER {column} SET STATISTICS 0" for column in table.columns)
             script.append(f"ALTER TABLE {table.name} {unsampled}")
             if table.searched:
-                script.append(f"CREATE INDEX ON {table.name} USING gin ({lexemes(table)})")
+                # Every search reads through the index's unsorted new entries, of which the default keeps 4 MB.
+                pending = f"gin_pending_list_limit = {_PENDING_KIB}"
+                script.append(f"CREATE INDEX ON {table.name} USING gin ({lexemes(table)}) WITH ({pending})")
             if table.append_only:
                 script += [
                     f"CREATE OR REPLACE FUNCTION {table.name}_refuse() RETURNS trigger LANGUAGE plpgsql AS "

@@ -129,3 +129,16 @@ async def test_an_export_shows_only_what_the_token_sees(mover, admin):
     outsider = await admin.human(projectIds=[(await admin.project("WEB"))["id"]])
     assert (await outsider.raw("GET", "/projects/API/export")).status_code == 404
     assert await outsider.get("/projects/WEB/export") == {"items": [], "nextCursor": None}
+
+
+async def test_short_and_long_lists_of_comments_and_links_are_exported_whole(admin):
+    await admin.project("OUT")
+    lists = [[], ["a", "b"], ["a", "long " * 2_000, "c"], [str(number) for number in range(11)]]
+    for texts in lists:
+        task = await admin.create(projectId="OUT", links=[{"kind": "url", "ref": text[:9]} for text in texts])
+        for text in texts:
+            await admin.post(f"/tasks/{task['id']}/comments", body=text)
+    exported = await admin.items("/projects/OUT/export")
+    assert [[comment["body"] for comment in each["comments"]["items"]] for each in exported] == lists
+    refs = [[link["ref"] for link in each["task"]["links"]] for each in exported]
+    assert refs == [[text[:9] for text in texts] for texts in lists]
