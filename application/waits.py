@@ -51,17 +51,21 @@ class Wait:
 
     async def sleep(self, seconds: float) -> bool:
         """True if woken, now or since the last sleep; False if the time ran out."""
+        ends = time.monotonic() + seconds
         await self.check_token()
         self._watch()
-        if not self._woken:
+        while not self._woken and (now := time.monotonic()) < ends:
+            self._until = ends
             if expires_at := self.actor.expires_at:
-                seconds = min(seconds, (instants.to_millis(expires_at) + 1 - self._clock.millis()) / 1000)
-            self._until = time.monotonic() + seconds
+                # The board's clock may be set back meanwhile, so the token can outlast this, and the sleep goes on.
+                self._until = min(ends, now + (instants.to_millis(expires_at) + 1 - self._clock.millis()) / 1000)
             # A busy stream sleeps between any two events, so a timer that is early enough is left running.
             if self._timer is None or self._until < self._timer_at:
                 self._set_timer()
             self._sleeper = self._loop.create_future()
             await self._sleeper
+            if not self._woken:
+                await self.check_token()
         woken, self._woken = self._woken, False
         await self.check_token()
         return woken

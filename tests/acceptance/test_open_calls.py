@@ -33,6 +33,16 @@ async def test_streams_and_waits_end_with_their_token(live, how):
         assert (await to_the_end(events))[-1]["taskId"] == task["id"]
 
 
+async def test_a_wait_goes_on_when_the_boards_clock_is_late_for_its_tokens_expiry(app, admin):
+    await admin.project()
+    task = await admin.create()
+    brief = await admin.token(admin.id, AGENT_SCOPES, expiresAt=instants.from_millis(app.clock.at + 5))
+    waiting = asyncio.ensure_future(refusal(brief.task(task, afterVersion=1, waitSeconds=60)))
+    await asyncio.sleep(0.1)
+    app.clock.at += 5
+    assert (await asyncio.wait_for(waiting, 12)).code == "unauthorized"
+
+
 async def assert_nothing_is_claimed_by(gone, live):
     async with asyncio.timeout(12):
         while any(agent["waiting"] for agent in await live.items("/agents")):
