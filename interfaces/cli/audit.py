@@ -1,6 +1,7 @@
 """`callboard audit`."""
 
 import codecs
+import os
 import re
 from collections.abc import AsyncGenerator, Iterable
 from pathlib import Path
@@ -61,6 +62,9 @@ async def _take_from_board(verifier: "Verifier", connection: Connection, copy: I
     async for chunk in _chunks(connection):
         if copy:
             copy.write(chunk)
+            copy.flush()
+            copy.seek(-len(chunk), os.SEEK_CUR)
+            chunk = copy.read()  # What is verified is what the file holds.
         *lines, rest = (rest + chunk).split(b"\n")
         _take(verifier, lines)
     _take(verifier, [rest])
@@ -79,7 +83,7 @@ def _report(connection: Connection, verifier: "Verifier", deed: str) -> None:
 @click.argument("file", type=click.Path(dir_okay=False, path_type=Path))
 @connected
 async def export(connection: Connection, file: Path) -> None:
-    """Write the workspace's log as JSON Lines, and verify it.
+    """Write the workspace's log as JSON Lines, and verify what was written.
 
     \b
     Example:
