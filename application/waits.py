@@ -112,7 +112,6 @@ class Waits:
         self._on: dict[str, set[Wait]] = {}
         self._ended = False
         self._to_wake: dict[Wait, None] = {}
-        self._is_waking = False
 
     @contextmanager
     def open(self, call: Call, subject: str = "") -> Generator[Wait]:
@@ -132,9 +131,10 @@ class Waits:
         if not self._on:
             return
         subjects = {subject for record in records for subject in (record.originator_id, record.workspace_id)}
+        is_waking = bool(self._to_wake)
         for subject in subjects & self._on.keys():
             self._to_wake |= dict.fromkeys(self._on[subject])
-        if not self._is_waking:
+        if not is_waking:
             self._wake_some()
         if changed := {record.originator_id for record in records if record.topic in log.CHANGED_ACCESS_TOPICS}:
             for wait in self._all():
@@ -146,8 +146,7 @@ class Waits:
         for wait in list(islice(self._to_wake, _WAKE_AT_ONCE)):
             del self._to_wake[wait]
             wait.wake()
-        self._is_waking = bool(self._to_wake)
-        if self._is_waking:
+        if self._to_wake:
             asyncio.get_running_loop().call_soon(self._wake_some)
 
     def end_all(self) -> None:
